@@ -1,0 +1,88 @@
+package budget
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/javelin/javelin/lanceio/errs"
+)
+
+// Slots bounds the goroutines that queries borrow beyond their own.
+type Slots struct{ taken chan struct{} }
+
+// NewSlots returns n slots.
+func NewSlots(n int) *Slots { return &Slots{taken: make(chan struct{}, n)} }
+
+// TryAcquire takes a slot if one is free. It never waits, so no query can
+// deadlock on another's slots.
+func (s *Slots) TryAcquire() bool {
+	select {
+	case s.taken <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+// Release returns a slot taken by TryAcquire.
+func (s *Slots) Release() { <-s.taken }
+
+var processSlots = NewSlots(runtime.GOMAXPROCS(0))
+
+type slotsKey struct{}
+
+// WithSlots returns a context that borrows from s.
+func WithSlots(ctx context.Context, s *Slots) context.Context {
+	return context.WithValue(ctx, slotsKey{}, s)
+}
+
+// SlotsOf returns the context's slots, by default one for each processor.
+func SlotsOf(ctx context.Context) *Slots {
+	if s, ok := ctx.Value(slotsKey{}).(*Slots); ok {
+		return s
+	}
+	return processSlots
+}
+
+// Each calls work for 0 to n-1, on the caller's goroutine and on any slots that
+// are free. It returns the first error, after every call has ended.
+func Each(ctx context.Context, n int, work func(i int) error) error {
+	var (
+		next    atomic.Int64
+		failure atomic.Pointer[error]
+		group   sync.WaitGroup
+	)
+	drain := func() (err error) {
+		defer errs.Recover(&err)
+		for err == nil && failure.Load() == nil {
+			i := int(next.Add(1) - 1)
+			if i >= n {
+				break
+			}
+			if err = ctx.Err(); err == nil {
+				err = work(i)
+			}
+		}
+		return err
+	}
+	run := func() {
+		if err := drain(); err != nil {
+			failure.CompareAndSwap(nil, &err)
+		}
+	}
+	slots := SlotsOf(ctx)
+	for extra := min(n, runtime.GOMAXPROCS(0)) - 1; extra > 0 && slots.TryAcquire(); extra-- {
+		group.Go(func() {
+			defer slots.Release()
+			run()
+		})
+	}
+	run()
+	group.Wait()
+	if err := failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
