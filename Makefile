@@ -1,0 +1,55 @@
+export CGO_ENABLED := 0
+export AWS_EC2_METADATA_DISABLED := true
+
+PYTHON ?= python3
+PY := .venv/bin/python
+GO := go
+GOFLAGS += -trimpath
+export GOFLAGS
+
+# Named by content, so that a checkout's file times never force an install.
+VENV_STAMP := .venv/installed-$(firstword $(shell cksum requirements.txt))
+TYPED_PYTHON = $(shell find . -name '*.py' -not -path './.*' -not -name 'test_*' -not -name conftest.py)
+
+.PHONY: build demo venv test test-go test-interop test-full lint generate bench clean
+
+build:
+	$(GO) build -o bin/javelin ./cmd/javelin
+
+demo: build
+	bin/javelin demo
+
+venv: $(VENV_STAMP)
+
+$(VENV_STAMP):
+	test -x $(PY) || $(PYTHON) -m venv .venv
+	$(PY) -m pip install --quiet --disable-pip-version-check -r requirements.txt
+	touch $@
+
+test: test-go test-interop
+
+test-go: venv
+	$(GO) test ./...
+
+test-interop: build venv
+	$(PY) -m pytest -m 'not full'
+
+bin/staticcheck: internal/tools/go.mod
+	$(GO) build -C internal/tools -o $(CURDIR)/$@ honnef.co/go/tools/cmd/staticcheck
+
+lint: venv bin/staticcheck
+	@unformatted=$$(gofmt -l $$(find . -name '*.go' -not -path './.*')); \
+		test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	$(GO) vet ./...
+	$(GO) vet -C internal/tools ./...
+	bin/staticcheck ./...
+	cd internal/tools && $(CURDIR)/bin/staticcheck ./...
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy $(TYPED_PYTHON)
+
+generate:
+	$(GO) generate -C internal/tools ./...
+
+clean:
+	rm -rf bin dist .cache

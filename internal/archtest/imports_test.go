@@ -1,0 +1,93 @@
+package archtest
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/javelin/javelin/internal/testkit"
+)
+
+const module = "github.com/javelin/javelin/"
+
+// A package imports only from earlier layers.
+var layers = [][]string{
+	{"pb", "lanceio/errs", "internal/simd"},
+	{"lanceio/batch", "lanceio/budget", "lanceio/cache"},
+	{"lanceio/store", "lanceio/encoding", "lanceio/schema", "internal/spill"},
+	{"lanceio/cloud", "lanceio/file"},
+	{"lanceio/dataset"},
+	{"lanceio/index"},
+	{"lanceio/index/vector", "lanceio/index/text", "lanceio/index/scalar"},
+	{"lanceio/maintain"},
+	{"exec/expr"},
+	{"exec"},
+	{"exec/scan", "exec/search", "exec/rel", "exec/write", "exec/files"},
+	{"planner/syntax", "planner/logical"},
+	{"planner/bind", "planner/rules"},
+	{"planner"},
+	{"internal/engine"},
+	{"flight", "internal/shell", "internal/inspect"},
+	{"cmd/javelin"},
+}
+
+// These may import anything, and no product package may import them.
+var outside = []string{"bench", "examples", "interop", "internal/archtest", "internal/testkit"}
+
+// fences names the only packages that may import each third party directly.
+var fences = map[string][]string{
+	"github.com/sqlc-dev/darkwing":       {"planner/syntax", "planner/bind"},
+	"github.com/maypok86/otter":          {"lanceio/cache"},
+	"google.golang.org/grpc":             {"flight", "internal/shell", "cmd/javelin"},
+	"gocloud.dev/blob/s3blob":            {"cmd/javelin"},
+	"go.opentelemetry.io/otel/exporters": {"cmd/javelin"},
+}
+
+func within(path, parent string) bool { return path == parent || strings.HasPrefix(path, parent+"/") }
+
+// unitOf folds a package's own internal folder into the package.
+func unitOf(pkg string) string {
+	if within(pkg, "pb") {
+		return "pb"
+	}
+	unit, _, _ := strings.Cut(pkg, "/internal/")
+	return unit
+}
+
+func layerOf(unit string) int {
+	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, unit) })
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
+	list.Dir = testkit.Root(t)
+	out, err := list.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(out)) {
+		words := strings.Fields(line)
+		pkg := strings.TrimPrefix(words[0], module)
+		if slices.ContainsFunc(outside, func(parent string) bool { return within(pkg, parent) }) {
+			continue
+		}
+		unit := unitOf(pkg)
+		if layerOf(unit) < 0 {
+			t.Errorf("%s is in no layer", pkg)
+			continue
+		}
+		for _, imported := range words[1:] {
+			if ours, ok := strings.CutPrefix(imported, module); ok && unitOf(ours) != unit {
+				if layer := layerOf(unitOf(ours)); layer < 0 || layer >= layerOf(unit) {
+					t.Errorf("%s imports %s, which is not in an earlier layer", pkg, ours)
+				}
+			}
+			for library, allowed := range fences {
+				if within(imported, library) && !slices.Contains(allowed, unit) {
+					t.Errorf("%s imports %s, which is fenced to %v", pkg, imported, allowed)
+				}
+			}
+		}
+	}
+}
