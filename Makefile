@@ -48,6 +48,10 @@ lint: venv bin/staticcheck
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy $(TYPED_PYTHON)
 
+# ARGS picks benchmarks and sizes, as in: make bench ARGS='search --rows 100000'
+bench: build venv
+	$(PY) -m bench $(ARGS)
+
 generate:
 	$(GO) generate -C internal/tools ./...
 

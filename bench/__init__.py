@@ -1,0 +1,1 @@
+"""Benchmarks of Javelin beside its peers. Run them with `make bench`."""
