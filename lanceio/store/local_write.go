@@ -1,0 +1,131 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+
+	"github.com/javelin/javelin/lanceio/errs"
+)
+
+// Create implements Store.
+func (l *Local) Create(ctx context.Context, name string) (Writer, error) {
+	w, err := l.stage(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// PutIfAbsent implements Store.
+func (l *Local) PutIfAbsent(ctx context.Context, name string, data []byte) error {
+	w, err := l.stage(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if _, err := w.Write(data); err != nil {
+		return err
+	}
+	// A rename would overwrite a rival's file; a link fails instead.
+	return w.publish(l.root.Link)
+}
+
+// Delete implements Store.
+func (l *Local) Delete(ctx context.Context, name string) error {
+	if err := cmp.Or(ctx.Err(), CheckPath(name)); err != nil {
+		return err
+	}
+	err := classify(name, l.root.Remove(name))
+	l.kept.drop(name)
+	if errs.Is(err, errs.NotFound) {
+		return nil
+	}
+	return err
+}
+
+func (l *Local) stage(ctx context.Context, name string) (*localWriter, error) {
+	if err := cmp.Or(ctx.Err(), CheckPath(name)); err != nil {
+		return nil, err
+	}
+	staged := path.Join(path.Dir(name), ".tmp"+rand.Text())
+	create := func() (*os.File, error) { return l.root.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) }
+	file, err := create()
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = l.makeFolder(path.Dir(name)); err == nil {
+			file, err = create()
+		}
+	}
+	if err != nil {
+		return nil, classify(name, err)
+	}
+	return &localWriter{store: l, file: file, name: name, staged: staged}, nil
+}
+
+// makeFolder creates a folder and its parents, durably.
+func (l *Local) makeFolder(dir string) error {
+	err := l.root.MkdirAll(dir, 0o777)
+	for err == nil && dir != "." {
+		dir = path.Dir(dir)
+		err = l.sync(dir)
+	}
+	return err
+}
+
+func (l *Local) sync(dir string) error {
+	folder, err := l.root.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return syncFolder(folder)
+}
+
+type localWriter struct {
+	store        *Local
+	file         *os.File // nil once ended
+	name, staged string
+}
+
+func (w *localWriter) Write(p []byte) (int, error) {
+	if w.file == nil {
+		return 0, errEnded(w.name)
+	}
+	n, err := w.file.Write(p)
+	return n, classify(w.name, err)
+}
+
+func (w *localWriter) Commit() error { return w.publish(w.store.root.Rename) }
+
+func (w *localWriter) publish(move func(from, to string) error) error {
+	if w.file == nil {
+		return errEnded(w.name)
+	}
+	err := cmp.Or(w.file.Sync(), w.file.Close())
+	w.file = nil
+	if err == nil {
+		err = move(w.staged, w.name)
+	}
+	w.store.root.Remove(w.staged) // already gone after a rename
+	if errors.Is(err, fs.ErrExist) {
+		return errExists(w.name)
+	}
+	if err == nil {
+		w.store.kept.drop(w.name)
+		err = w.store.sync(path.Dir(w.name))
+	}
+	return classify(w.name, err)
+}
+
+func (w *localWriter) Abort() error {
+	if w.file == nil {
+		return nil
+	}
+	w.file.Close()
+	w.file = nil
+	return classify(w.name, w.store.root.Remove(w.staged))
+}
