@@ -1,0 +1,127 @@
+package main
+
+import (
+	"math"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// VPSHUFB looks up 16 bytes and gives zero for a negative index. So each half of
+// a 256-byte table is kept as eight rows, each XORed with the one before. Looking
+// up row i with the code less 16*i hits rows 0 to code/16, which cancel down to
+// the last of them.
+
+func boundKernels() {
+	roundDown()
+	addBounds()
+}
+
+func splat(bits uint32) reg.VecVirtual {
+	scalar, lanes := build.GP32(), build.YMM()
+	build.MOVL(operand.U32(bits), scalar)
+	build.VMOVD(scalar, lanes.AsX())
+	build.VPBROADCASTD(lanes.AsX(), lanes)
+	return lanes
+}
+
+func splatParam(name string) reg.VecVirtual {
+	param, err := build.Param(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	lanes := build.YMM()
+	build.VBROADCASTSS(param.Addr, lanes)
+	return lanes
+}
+
+func roundDown() {
+	packOrder := build.GLOBL("packOrder", build.RODATA|build.NOPTR)
+	for i, from := range []uint32{0, 4, 1, 5, 2, 6, 3, 7} {
+		build.DATA(4*i, operand.U32(from))
+	}
+	build.TEXT("roundDownAVX2", build.NOSPLIT, "func(out *byte, table *float32, least, scale float32)")
+	build.Pragma("noescape")
+	out, table := load("out"), load("table")
+	least, scale, top := splatParam("least"), splatParam("scale"), splat(math.Float32bits(255))
+	order := build.YMM()
+	build.VMOVDQU(packOrder, order)
+	halves := build.GP64()
+	build.MOVQ(operand.U32(2), halves)
+	repeat("half", halves, func() {
+		previous := zeroed(1)[0]
+		for pair := range 4 {
+			var v [4]reg.VecVirtual
+			for i := range v {
+				v[i] = build.YMM()
+				build.VMOVUPS(at(table, 128*pair+32*i), v[i])
+				build.VSUBPS(least, v[i], v[i])
+				build.VMULPS(scale, v[i], v[i])
+				build.VMINPS(top, v[i], v[i])
+				build.VCVTTPS2DQ(v[i], v[i])
+			}
+			build.VPACKSSDW(v[1], v[0], v[0])
+			build.VPACKSSDW(v[3], v[2], v[2])
+			build.VPACKUSWB(v[2], v[0], v[0])
+			build.VPERMD(v[0], order, v[0])
+			build.VPERM2I128(operand.U8(0x21), v[0], previous, previous)
+			build.VPXOR(v[0], previous, previous)
+			build.VMOVDQU(previous, at(out, 32*pair))
+			previous = v[0]
+		}
+		build.ADDQ(operand.U32(tableBytes/2), table)
+		build.ADDQ(operand.U32(128), out)
+	})
+	finish()
+}
+
+func addBounds() {
+	build.TEXT("addBoundsAVX2", build.NOSPLIT, "func(sums, table, codes *byte, blocks *uint32, n int, limit uint32) int")
+	build.Pragma("noescape")
+	sums, table, codes, blocks, n := load("sums"), load("table"), load("codes"), load("blocks"), load("n")
+	limit, lowBits, rowStep := splatParam("limit"), splat(0x7f7f7f7f), splat(0x10101010)
+	build.VPBROADCASTB(limit.AsX(), limit)
+	kept, next := build.GP64(), build.GP64()
+	build.XORQ(kept, kept)
+	build.MOVQ(blocks, next)
+	repeat("block", n, func() {
+		start := build.GP64()
+		build.MOVL(at(next, 0), start.As32())
+		code, index := build.YMM(), build.YMM()
+		build.VMOVDQU(at(codes, 0).Idx(start, 1), code)
+		build.VPAND(lowBits, code, index)
+		var found [2]reg.VecVirtual
+		for row := range 8 {
+			if row > 0 {
+				build.VPSUBB(rowStep, index, index)
+			}
+			for half := range found {
+				entries := build.YMM()
+				build.VBROADCASTI128(at(table, 128*half+16*row), entries)
+				build.VPSHUFB(index, entries, entries)
+				if row == 0 {
+					found[half] = entries
+				} else {
+					build.VPXOR(entries, found[half], found[half])
+				}
+			}
+		}
+		sum := found[0]
+		build.VPBLENDVB(code, found[1], found[0], sum)
+		build.VPADDUSB(at(sums, 0).Idx(start, 1), sum, sum)
+		build.VMOVDQU(sum, at(sums, 0).Idx(start, 1))
+
+		// Whether a block lives is too random to branch on.
+		alive := build.GP32()
+		build.VPMINUB(limit, sum, index)
+		build.VPCMPEQB(index, sum, index)
+		build.VPMOVMSKB(index, alive)
+		build.MOVL(start.As32(), at(blocks, 0).Idx(kept, 4))
+		build.NEGL(alive)
+		build.ADCQ(operand.U8(0), kept)
+		build.ADDQ(operand.U8(4), next)
+	})
+	build.Store(kept, build.ReturnIndex(0))
+	finish()
+}
