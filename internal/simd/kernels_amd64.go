@@ -22,3 +22,6 @@ func roundDownAVX2(out *byte, table *float32, least float32, scale float32)
 
 //go:noescape
 func addBoundsAVX2(sums *byte, table *byte, codes *byte, blocks *uint32, n int, limit uint32) int
+
+//go:noescape
+func atMostAVX2(sums *byte, limit uint32) uint32

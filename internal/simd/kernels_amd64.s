@@ -647,13 +647,13 @@ TEXT ·addBoundsAVX2(SB), NOSPLIT, $0-56
 	MOVQ         blocks+24(FP), BX
 	MOVQ         n+32(FP), SI
 	VBROADCASTSS limit+40(FP), Y0
+	VPBROADCASTB X0, Y0
 	MOVL         $0x7f7f7f7f, DI
 	VMOVD        DI, X1
 	VPBROADCASTD X1, Y1
 	MOVL         $0x10101010, DI
 	VMOVD        DI, X2
 	VPBROADCASTD X2, Y2
-	VPBROADCASTB X0, Y0
 	XORQ         DI, DI
 	MOVQ         BX, R8
 
@@ -717,9 +717,9 @@ block:
 	VPBLENDVB      Y3, Y6, Y5, Y5
 	VPADDUSB       (AX)(R9*1), Y5, Y5
 	VMOVDQU        Y5, (AX)(R9*1)
-	VPMINUB        Y0, Y5, Y4
-	VPCMPEQB       Y4, Y5, Y4
-	VPMOVMSKB      Y4, R10
+	VPMINUB        Y0, Y5, Y3
+	VPCMPEQB       Y3, Y5, Y3
+	VPMOVMSKB      Y3, R10
 	MOVL           R9, (BX)(DI*4)
 	NEGL           R10
 	ADCQ           $0x00, DI
@@ -727,5 +727,19 @@ block:
 	DECQ           SI
 	JNZ            block
 	MOVQ           DI, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func atMostAVX2(sums *byte, limit uint32) uint32
+// Requires: AVX, AVX2
+TEXT ·atMostAVX2(SB), NOSPLIT, $0-20
+	MOVQ         sums+0(FP), AX
+	VMOVDQU      (AX), Y0
+	VBROADCASTSS limit+8(FP), Y1
+	VPBROADCASTB X1, Y1
+	VPMINUB      Y1, Y0, Y1
+	VPCMPEQB     Y1, Y0, Y1
+	VPMOVMSKB    Y1, AX
+	MOVL         AX, ret+16(FP)
 	VZEROUPPER
 	RET

@@ -13,3 +13,4 @@ func dotTableAVX2(_, _, _ *float32, _ int)                        { panic(avx2) 
 func addTablesAVX2(_, _, _, _ *float32, _ int)                    { panic(avx2) }
 func roundDownAVX2(_ *byte, _ *float32, _, _ float32)             { panic(avx2) }
 func addBoundsAVX2(_, _, _ *byte, _ *uint32, _ int, _ uint32) int { panic(avx2) }
+func atMostAVX2(_ *byte, _ uint32) uint32                         { panic(avx2) }

@@ -87,3 +87,16 @@ func (b *ByteTable) AddBounds(sums, codes []byte, blocks []uint32, limit byte) [
 	}
 	return kept
 }
+
+// AtMost returns a mask whose bit i is set if sums[i] is at most limit.
+func AtMost(sums *[BlockRows]byte, limit byte) (mask uint32) {
+	if active == avx2 {
+		return atMostAVX2(&sums[0], uint32(limit))
+	}
+	for i, sum := range sums {
+		if sum <= limit {
+			mask |= 1 << i
+		}
+	}
+	return mask
+}

@@ -137,7 +137,13 @@ func TestBounds(t *testing.T) {
 		if !slices.Equal(sums, wantSums) || !slices.Equal(blocks, wantBlocks) {
 			t.Fatalf("level %v keeps blocks %v with sums %v, want %v with %v", active, blocks, sums, wantBlocks, wantSums)
 		}
-		return []any{sums, blocks}
+		mask := AtMost((*[BlockRows]byte)(sums), limit)
+		for i, sum := range sums[:BlockRows] {
+			if (mask>>i&1 == 1) != (sum <= limit) {
+				t.Fatalf("level %v gives mask %b for %v at most %d", active, mask, sums[:BlockRows], limit)
+			}
+		}
+		return []any{sums, blocks, mask}
 	})
 }
 

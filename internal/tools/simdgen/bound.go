@@ -16,6 +16,7 @@ import (
 func boundKernels() {
 	roundDown()
 	addBounds()
+	atMost()
 }
 
 func splat(bits uint32) reg.VecVirtual {
@@ -80,8 +81,7 @@ func addBounds() {
 	build.TEXT("addBoundsAVX2", build.NOSPLIT, "func(sums, table, codes *byte, blocks *uint32, n int, limit uint32) int")
 	build.Pragma("noescape")
 	sums, table, codes, blocks, n := load("sums"), load("table"), load("codes"), load("blocks"), load("n")
-	limit, lowBits, rowStep := splatParam("limit"), splat(0x7f7f7f7f), splat(0x10101010)
-	build.VPBROADCASTB(limit.AsX(), limit)
+	limit, lowBits, rowStep := splatLimit(), splat(0x7f7f7f7f), splat(0x10101010)
 	kept, next := build.GP64(), build.GP64()
 	build.XORQ(kept, kept)
 	build.MOVQ(blocks, next)
@@ -113,10 +113,7 @@ func addBounds() {
 		build.VMOVDQU(sum, at(sums, 0).Idx(start, 1))
 
 		// Whether a block lives is too random to branch on.
-		alive := build.GP32()
-		build.VPMINUB(limit, sum, index)
-		build.VPCMPEQB(index, sum, index)
-		build.VPMOVMSKB(index, alive)
+		alive := maskAtMost(sum, limit)
 		build.MOVL(start.As32(), at(blocks, 0).Idx(kept, 4))
 		build.NEGL(alive)
 		build.ADCQ(operand.U8(0), kept)
@@ -124,4 +121,27 @@ func addBounds() {
 	})
 	build.Store(kept, build.ReturnIndex(0))
 	finish()
+}
+
+func atMost() {
+	build.TEXT("atMostAVX2", build.NOSPLIT, "func(sums *byte, limit uint32) uint32")
+	build.Pragma("noescape")
+	sums := build.YMM()
+	build.VMOVDQU(at(load("sums"), 0), sums)
+	build.Store(maskAtMost(sums, splatLimit()), build.ReturnIndex(0))
+	finish()
+}
+
+func splatLimit() reg.VecVirtual {
+	limit := splatParam("limit")
+	build.VPBROADCASTB(limit.AsX(), limit)
+	return limit
+}
+
+func maskAtMost(sums, limit reg.VecVirtual) reg.Register {
+	lanes, mask := build.YMM(), build.GP32()
+	build.VPMINUB(limit, sums, lanes)
+	build.VPCMPEQB(lanes, sums, lanes)
+	build.VPMOVMSKB(lanes, mask)
+	return mask
 }
