@@ -1,0 +1,161 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/javelin/javelin/lanceio/cache"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/store"
+)
+
+const (
+	versionsDir    = "_versions"
+	manifestSuffix = ".manifest"
+	invertedDigits = 20
+)
+
+// manifestName is a version under one of the two naming schemes. The inverted
+// one counts down, so that the newest version is listed first.
+type manifestName struct {
+	version  uint64
+	inverted bool
+}
+
+func (n manifestName) String() string {
+	if n.inverted {
+		return fmt.Sprintf("%0*d%s", invertedDigits, math.MaxUint64-n.version, manifestSuffix)
+	}
+	return strconv.FormatUint(n.version, 10) + manifestSuffix
+}
+
+// parseManifestName rejects detached, staged and temporary files.
+func parseManifestName(name string) (manifestName, bool) {
+	digits, isManifest := strings.CutSuffix(name, manifestSuffix)
+	if !isManifest {
+		return manifestName{}, false
+	}
+	number, err := strconv.ParseUint(digits, 10, 64)
+	if len(digits) == invertedDigits {
+		return manifestName{math.MaxUint64 - number, true}, err == nil
+	}
+	return manifestName{number, false}, err == nil && digits[0] != '0'
+}
+
+// manifestFile is a manifest as found in the store.
+type manifestFile struct {
+	name manifestName
+	info store.Info
+}
+
+func (t *Table) manifestPath(name manifestName) string {
+	return join(t.path, versionsDir+"/"+name.String())
+}
+
+func (t *Table) statManifest(ctx context.Context, name manifestName) (manifestFile, error) {
+	info, err := t.store.Stat(ctx, t.manifestPath(name))
+	return manifestFile{name, info}, err
+}
+
+// listManifests returns the versions oldest first, and at least one.
+func (t *Table) listManifests(ctx context.Context) ([]manifestName, error) {
+	entries, err := t.store.ListDir(ctx, join(t.path, versionsDir))
+	if err != nil {
+		return nil, err
+	}
+	names := make([]manifestName, 0, len(entries))
+	for _, entry := range entries {
+		if name, ok := parseManifestName(entry.Name); ok && !entry.IsDir {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return nil, t.errNoTable()
+	}
+	slices.SortFunc(names, func(a, b manifestName) int { return cmp.Compare(a.version, b.version) })
+	return names, nil
+}
+
+func (t *Table) errNoTable() error {
+	return errs.New(errs.NotFound, "there is no Lance table at %s", t.name())
+}
+
+// settleTime exceeds the coarsest step of file times: once a folder has been
+// left alone for this long, any further change must alter its time.
+const settleTime = 2 * time.Second
+
+// listing remembers what the versions folder last held.
+type listing struct {
+	folderTag string
+	settled   bool
+	latest    manifestName
+	path      string
+}
+
+// findLatest lists the versions only if their folder has changed. Probing for
+// the next number would not do by itself: cleanup can remove that version while
+// a tag keeps the one before.
+func (t *Table) findLatest(ctx context.Context) (manifestFile, error) {
+	dir := join(t.path, versionsDir)
+	now := time.Now()
+	folder, err := t.store.Stat(ctx, dir)
+	if errs.Is(err, errs.NotFound) {
+		return t.findLatestWithoutFolders(ctx, dir)
+	} else if err != nil {
+		return manifestFile{}, err
+	}
+	settled := now.Sub(folder.ModTime) > settleTime
+	key := cache.Key{Kind: "latest", Path: t.path}
+	if last, ok := cache.Peek[*listing](t.caches.Metadata, key); ok && last.folderTag == folder.ETag {
+		if last.settled || !settled && t.isNewest(ctx, last.latest) {
+			if info, err := t.store.Stat(ctx, last.path); err == nil {
+				return manifestFile{last.latest, info}, nil
+			}
+		}
+	}
+	for attempt := 0; ; attempt++ {
+		names, err := t.listManifests(ctx)
+		if err != nil {
+			return manifestFile{}, err
+		}
+		found, err := t.statManifest(ctx, names[len(names)-1])
+		if errs.Is(err, errs.NotFound) && attempt < 3 {
+			continue // superseded and cleaned up since the listing
+		}
+		if err == nil {
+			t.caches.Metadata.Put(key, &listing{folder.ETag, settled, found.name, found.info.Path}, int64(128+len(found.info.Path)))
+		}
+		return found, err
+	}
+}
+
+func (t *Table) isNewest(ctx context.Context, name manifestName) bool {
+	name.version++
+	_, err := t.statManifest(ctx, name)
+	return errs.Is(err, errs.NotFound)
+}
+
+// findLatestWithoutFolders suits an object store, whose listings come in order.
+func (t *Table) findLatestWithoutFolders(ctx context.Context, dir string) (manifestFile, error) {
+	var latest manifestFile
+	for info, err := range t.store.List(ctx, dir+"/") {
+		if err != nil {
+			return manifestFile{}, err
+		}
+		if name, ok := parseManifestName(info.Path[len(dir)+1:]); ok && name.version > latest.name.version {
+			if latest = (manifestFile{name, info}); name.inverted {
+				break
+			}
+		}
+	}
+	if latest.name.version == 0 {
+		return latest, t.errNoTable()
+	}
+	return latest, nil
+}

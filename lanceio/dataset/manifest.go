@@ -1,0 +1,129 @@
+package dataset
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/pb/tablepb"
+)
+
+const (
+	maxManifestBytes    = 1 << 30
+	manifestFooterBytes = 16
+	manifestMagic       = "LANC"
+)
+
+// Feature flags of a manifest.
+const (
+	flagDeletions         = 1 << 0
+	flagStableRowIDs      = 1 << 1
+	flagObsoleteV2        = 1 << 2
+	flagConfig            = 1 << 3
+	flagBasePaths         = 1 << 4
+	flagNoTransactionFile = 1 << 5
+	flagCoveringIndex     = 1 << 7
+	flagMixedFileVersions = 1 << 8
+
+	readableFlags = flagDeletions | flagStableRowIDs | flagObsoleteV2 | flagConfig | flagBasePaths |
+		flagNoTransactionFile | flagCoveringIndex | flagMixedFileVersions
+)
+
+var refusedFlagNames = map[uint64]string{
+	1 << 6:  "data overlay files",
+	1 << 9:  "fragment reuse with stable row ids",
+	1 << 10: "tagged fragment reuse",
+	1 << 11: "row lineage in columns",
+	1 << 12: "a fragment tree",
+	1 << 13: "independent covering fields",
+	1 << 14: "managed blobs",
+	1 << 16: "zone statistics in data files",
+	1 << 19: "deletions held in the manifest",
+}
+
+// readableFormats includes "", which the oldest writers leave.
+var readableFormats = []string{"", "0.1", "2.0", "2.1", "2.2"}
+
+func damaged(path string, cause error) error {
+	return errs.New(errs.Corrupt, "%s is damaged (%v); restore it from a backup", path, cause)
+}
+
+// readManifest also returns the file as it was when read.
+func (t *Table) readManifest(ctx context.Context, found manifestFile) (data []byte, _ manifestFile, err error) {
+	data, found.info, err = t.store.ReadFile(ctx, found.info.Path, maxManifestBytes)
+	return data, found, err
+}
+
+// parseManifest decodes a manifest file. Its errors do not name the file.
+func parseManifest(data []byte) (*tablepb.Manifest, []*tablepb.IndexMetadata, error) {
+	footer := len(data) - manifestFooterBytes
+	if footer < 0 || string(data[len(data)-len(manifestMagic):]) != manifestMagic {
+		return nil, nil, errors.New("it does not end as a manifest does")
+	}
+	manifest := &tablepb.Manifest{}
+	end, err := parseSection(data, binary.LittleEndian.Uint64(data[footer:]), manifest)
+	if err != nil {
+		return nil, nil, err
+	}
+	if end != footer {
+		return nil, nil, errors.New("the manifest stops short of the footer")
+	}
+	if err := checkFeatures(manifest); err != nil {
+		return nil, nil, err
+	}
+	section := &tablepb.IndexSection{}
+	if manifest.IndexSection != nil {
+		_, err = parseSection(data, *manifest.IndexSection, section)
+	}
+	return manifest, section.Indices, err
+}
+
+// parseSection decodes the length-prefixed message at position, and returns its end.
+func parseSection(data []byte, position uint64, into proto.Message) (int, error) {
+	body := data[:max(len(data)-manifestFooterBytes, 0)]
+	if len(body) < 4 || position > uint64(len(body)-4) {
+		return 0, fmt.Errorf("a section at byte %d lies outside the file", position)
+	}
+	start := position + 4
+	end := start + uint64(binary.LittleEndian.Uint32(body[position:]))
+	if end > uint64(len(body)) {
+		return 0, fmt.Errorf("the section at byte %d runs past the end of the file", position)
+	}
+	return int(end), proto.Unmarshal(body[start:end], into)
+}
+
+func checkFeatures(m *tablepb.Manifest) error {
+	if unknown := m.ReaderFeatureFlags &^ readableFlags; unknown != 0 {
+		flag := uint64(1) << bits.TrailingZeros64(unknown)
+		if name, ok := refusedFlagNames[flag]; ok {
+			return errs.New(errs.Unsupported, "%s (reader feature flag %d)", name, flag)
+		}
+		return errs.New(errs.Unsupported, "the unknown reader feature flag %d", flag)
+	}
+	if format := m.DataFormat.GetFileFormat(); format != "" && format != "lance" {
+		return errs.New(errs.Unsupported, "the file format %q", format)
+	}
+	if version := m.DataFormat.GetVersion(); !slices.Contains(readableFormats, version) {
+		return errs.New(errs.Unsupported, "Lance file version %s", version)
+	}
+	return nil
+}
+
+// explainManifest names the file in a fault of its content, and the way back.
+func (t *Table) explainManifest(found manifestFile, cause error) error {
+	version := found.name.version
+	if errs.Is(cause, errs.Unsupported) {
+		return errs.New(errs.Unsupported, "version %d of table %s uses what Javelin cannot read: %w; rewrite the table without it", version, t.name(), cause)
+	}
+	if version <= 1 {
+		return damaged(found.info.Path, cause)
+	}
+	return errs.New(errs.Corrupt, "%s, the manifest of version %d, is damaged (%v); restore it from a backup, or read version %d, to which the table goes back if this is its newest manifest and you remove it",
+		found.info.Path, version, cause, version-1)
+}

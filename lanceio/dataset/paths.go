@@ -1,0 +1,94 @@
+package dataset
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/store"
+	"github.com/javelin/javelin/pb/tablepb"
+)
+
+// DataPath returns where in the store a data file lies.
+func (s *Snapshot) DataPath(file *tablepb.DataFile) (string, error) {
+	return s.locate(file.BaseId, "data", file.Path)
+}
+
+// DeletionPath returns where in the store a fragment's deletion file lies. The
+// fragment must have one.
+func (s *Snapshot) DeletionPath(fragment *tablepb.DataFragment) (string, error) {
+	file, suffix := fragment.DeletionFile, "arrow"
+	switch file.FileType {
+	case tablepb.DeletionFile_ARROW_ARRAY:
+	case tablepb.DeletionFile_BITMAP:
+		suffix = "bin"
+	default:
+		return "", errs.New(errs.Unsupported, "fragment %d of table %s has a deletion file of the unknown type %d", fragment.Id, s.table.name(), file.FileType)
+	}
+	return s.locate(file.BaseId, "_deletions", fmt.Sprintf("%d-%d-%d.%s", fragment.Id, file.ReadVersion, file.Id, suffix))
+}
+
+// IndexDir returns the folder of the store that holds a segment's files. Its
+// name is the segment's UUID.
+func (s *Snapshot) IndexDir(segment *tablepb.IndexMetadata) (string, error) {
+	return s.locate(segment.BaseId, "_indices", FormatUUID(segment.Uuid))
+}
+
+// FormatUUID writes a UUID in its hyphenated form.
+func FormatUUID(uuid *tablepb.UUID) string {
+	var id [16]byte
+	copy(id[:], uuid.GetUuid())
+	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+}
+
+func (s *Snapshot) locate(baseID *uint32, folder, name string) (string, error) {
+	if baseID == nil {
+		return join(s.table.path, folder+"/"+name), nil
+	}
+	for _, base := range s.manifest.BasePaths {
+		if base.Id != *baseID {
+			continue
+		}
+		dir, inside := withinRoot(s.table.store, base.Path)
+		if !inside {
+			return "", errs.New(errs.Denied, "table %s keeps files in %s, which is outside the root; serve a root that holds both", s.table.name(), base.Path)
+		}
+		if base.IsDatasetRoot {
+			dir = join(dir, folder)
+		}
+		return join(dir, name), nil
+	}
+	return "", damaged(s.file.info.Path, fmt.Errorf("it lacks base path %d", *baseID))
+}
+
+// withinRoot turns an absolute path or URL into a path of the store.
+func withinRoot(st store.Store, location string) (string, bool) {
+	location = normalizeLocation(location)
+	for _, root := range st.Locations() {
+		if rest, ok := strings.CutPrefix(location, normalizeLocation(root)); ok {
+			return strings.TrimSuffix(rest, "/"), true
+		}
+	}
+	return "", false
+}
+
+// normalizeLocation gives a location one spelling, which ends in a slash.
+func normalizeLocation(location string) string {
+	origin := ""
+	if u, err := url.Parse(location); err == nil && strings.Contains(location, "://") {
+		if location = "/" + u.Path; u.Scheme != "file" {
+			origin = u.Scheme + "://" + u.Host
+		}
+	}
+	return origin + strings.TrimSuffix(path.Clean(location), "/") + "/"
+}
+
+// referenced explains the absence of a file that the manifest lists.
+func (s *Snapshot) referenced(path string, err error) error {
+	if errs.Is(err, errs.NotFound) {
+		return errs.New(errs.Corrupt, "%s is missing, though version %d of the table needs it; if the table was just dropped or cleaned up, try again, and otherwise restore the file from a backup", path, s.Version())
+	}
+	return err
+}
