@@ -1,0 +1,143 @@
+package expr
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/javelin/javelin/exec/expr/internal/funcs"
+	"github.com/javelin/javelin/exec/expr/internal/types"
+	"github.com/javelin/javelin/exec/expr/internal/vec"
+	"github.com/javelin/javelin/lanceio/errs"
+)
+
+// Call applies an operator or scalar function, by its DuckDB name, and casts
+// the arguments as it needs them. Syntax that has no such name is "between",
+// "is_null", "is_not_null", "is_distinct_from" and "is_not_distinct_from".
+func Call(name string, args ...Expr) (Expr, error) {
+	name = strings.ToLower(name)
+	if form, ok := specialForm(name); ok {
+		if len(args) < form.least || len(args) > form.most {
+			return nil, errs.New(errs.Invalid, "%q does not take %d arguments", name, len(args))
+		}
+		return form.build(args)
+	}
+	described := describe(args)
+	if name == "-" && len(args) == 1 && described[0].Literal && !described[0].IsText() && described[0].Int != math.MinInt64 {
+		return Int(-described[0].Int), nil
+	}
+	fn, err := funcs.Resolve(name, described)
+	if err != nil {
+		return nil, err
+	}
+	return apply(fn, args)
+}
+
+// IsFunction reports whether Call knows a name.
+func IsFunction(name string) bool {
+	name = strings.ToLower(name)
+	_, special := specialForm(name)
+	return special || funcs.Exists(name)
+}
+
+// form is a function that is built of other expressions, or that leaves some
+// arguments unevaluated.
+type form struct {
+	least, most int
+	build       func(args []Expr) (Expr, error)
+}
+
+func specialForm(name string) (form, bool) {
+	switch name {
+	case "between":
+		return form{3, 3, between}, true
+	case "coalesce":
+		return form{1, math.MaxInt, coalesce}, true
+	case "if":
+		return form{3, 3, func(args []Expr) (Expr, error) { return Case(args[:1], args[1:2], args[2]) }}, true
+	case "ifnull":
+		return form{2, 2, coalesce}, true
+	case "not":
+		return form{1, 1, func(args []Expr) (Expr, error) { return Not(args[0]) }}, true
+	case "nullif":
+		return form{2, 2, nullIf}, true
+	case "try":
+		return form{1, 1, try}, true
+	}
+	return form{}, false
+}
+
+func apply(fn *funcs.Bound, args []Expr) (Expr, error) {
+	args = slices.Clone(args)
+	for i := range args {
+		var err error
+		if args[i], err = coerce(args[i], fn.Params[i]); err != nil {
+			return nil, err
+		}
+	}
+	run := func(n *node, f *Frame, in arrow.RecordBatch, sel []int32) (*vec.Vec, error) {
+		values, err := evalAll(f, n.args, in, sel)
+		if err != nil {
+			return nil, err
+		}
+		call := &funcs.Call{Args: values, N: count(in, sel), Result: n.typ, Zone: f.zone(), Now: f.now()}
+		if n.volatile || slices.ContainsFunc(values, func(v *vec.Vec) bool { return !v.Const }) {
+			return fn.Run(call)
+		}
+		call.N = 1
+		out, err := fn.Run(call)
+		if err != nil {
+			return nil, err
+		}
+		return out.AsConst(), nil
+	}
+	return &node{op: fn.Name, typ: fn.Result, args: args, volatile: fn.Volatile, run: run}, nil
+}
+
+// Struct packs values under field names. Empty names make a tuple.
+func Struct(names []string, args []Expr) (Expr, error) {
+	fn := &funcs.Bound{Name: "struct_pack", Run: funcs.Pack}
+	fields := make([]arrow.Field, len(args))
+	for i, name := range names {
+		if name != "" && slices.ContainsFunc(names[:i], func(other string) bool { return strings.EqualFold(other, name) }) {
+			return nil, errs.New(errs.Invalid, "a struct has two fields named %q", name)
+		}
+		fields[i] = types.Field(name, Logical(args[i].Type()))
+		fn.Params = append(fn.Params, fields[i].Type)
+	}
+	fn.Result = arrow.StructOf(fields...)
+	return apply(fn, args)
+}
+
+func between(args []Expr) (Expr, error) {
+	t, err := funcs.Comparable(describe(args), false)
+	if err != nil {
+		return nil, err
+	}
+	if args, err = coerceAll(args, t); err != nil {
+		return nil, err
+	}
+	low, err := Call(">=", args[0], args[1])
+	if err != nil {
+		return nil, err
+	}
+	high, err := Call("<=", args[0], args[2])
+	if err != nil {
+		return nil, err
+	}
+	return And(low, high)
+}
+
+func nullIf(args []Expr) (Expr, error) {
+	equal, err := Call("=", args...)
+	if err != nil {
+		return nil, err
+	}
+	value := args[0]
+	if untypedParam(value) {
+		value = equal.Args()[0]
+	}
+	return Case([]Expr{equal}, []Expr{Null(nil)}, value)
+}

@@ -1,0 +1,103 @@
+// Package calendar reads, prints and adds dates, times and intervals. Dates are
+// days and timestamps microseconds since 1970, in the proleptic Gregorian calendar.
+package calendar
+
+import (
+	"math"
+	"math/bits"
+	"time"
+
+	"github.com/javelin/javelin/lanceio/errs"
+)
+
+// Lengths in microseconds.
+const (
+	Second int64 = 1e6
+	Minute       = 60 * Second
+	Hour         = 60 * Minute
+	Day          = 24 * Hour
+)
+
+// ErrRange is the error for a result that its type cannot hold.
+var ErrRange = errs.New(errs.Invalid, "date, time or interval out of range")
+
+// FloorDiv divides by a positive b, rounding down.
+func FloorDiv(a, b int64) int64 { return a/b + a%b>>63 }
+
+// FloorMod is the remainder of FloorDiv.
+func FloorMod(a, b int64) int64 { return a - FloorDiv(a, b)*b }
+
+// MulAdd returns a*b + c for a positive b, or ErrRange.
+func MulAdd(a, b, c int64) (int64, error) {
+	hi, lo := bits.Mul64(uint64(a), uint64(b))
+	hi -= uint64(a>>63) & uint64(b)
+	lo, carry := bits.Add64(lo, uint64(c), 0)
+	if int64(hi+carry)+c>>63 != int64(lo)>>63 {
+		return 0, ErrRange
+	}
+	return int64(lo), nil
+}
+
+// Civil splits a date.
+func Civil(days int64) (year, month, day int64) {
+	y, m, d := time.Unix(days*86400, 0).UTC().Date()
+	return int64(y), int64(m), int64(d)
+}
+
+// Days joins a date. Months and days beyond their range carry over.
+func Days(year, month, day int64) int64 {
+	return time.Date(int(year), time.Month(month), int(day), 0, 0, 0, 0, time.UTC).Unix() / 86400
+}
+
+// MonthLength returns the number of days in a month.
+func MonthLength(year, month int64) int64 { return Days(year, month+1, 1) - Days(year, month, 1) }
+
+// MakeDate is Days for parts that must be in range.
+func MakeDate(year, month, day int64) (int64, bool) {
+	const maxYear = math.MaxInt32 / 366
+	ok := -maxYear < year && year < maxYear && 1 <= month && month <= 12 && 1 <= day && (day <= 28 || day <= MonthLength(year, month))
+	return Days(year, month, day), ok
+}
+
+// Interval keeps months, days and time apart, as their lengths vary.
+type Interval struct {
+	Months, Days int32
+	Micros       int64
+}
+
+// MakeInterval checks the range of its parts.
+func MakeInterval(months, days, micros int64) (Interval, error) {
+	if months != int64(int32(months)) || days != int64(int32(days)) {
+		return Interval{}, ErrRange
+	}
+	return Interval{int32(months), int32(days), micros}, nil
+}
+
+// Plus adds two intervals part by part.
+func (v Interval) Plus(w Interval) (Interval, error) {
+	micros, err := MulAdd(v.Micros, 1, w.Micros)
+	if err != nil {
+		return Interval{}, err
+	}
+	return MakeInterval(int64(v.Months)+int64(w.Months), int64(v.Days)+int64(w.Days), micros)
+}
+
+// Negate turns an interval around.
+func (v Interval) Negate() Interval { return Interval{-v.Months, -v.Days, -v.Micros} }
+
+// Normal returns the length of v, counting a month as 30 days, as whole days
+// and the time left over.
+func (v Interval) Normal() (days, micros int64) {
+	return int64(v.Months)*30 + int64(v.Days) + FloorDiv(v.Micros, Day), FloorMod(v.Micros, Day)
+}
+
+// Add moves a timestamp. A day that the new month lacks becomes its last.
+func Add(micros int64, by Interval) (int64, error) {
+	days := FloorDiv(micros, Day)
+	if by.Months != 0 {
+		year, month, day := Civil(days)
+		month += int64(by.Months)
+		days = Days(year, month, min(day, MonthLength(year, month)))
+	}
+	return MulAdd(days+int64(by.Days)+by.Micros/Day, Day, FloorMod(micros, Day)+by.Micros%Day)
+}
