@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/javelin/javelin/exec/expr"
 	"github.com/javelin/javelin/lanceio/batch"
 )
 
@@ -33,6 +34,9 @@ type Env struct {
 
 	profile *profile
 }
+
+// Frame returns a frame for one stream to evaluate expressions in.
+func (e *Env) Frame() *expr.Frame { return &expr.Frame{TimeZone: e.TimeZone, Now: e.Now} }
 
 // Open opens one part of n. Operators open their children through it or OpenAll,
 // so that EXPLAIN ANALYZE sees them.

@@ -1,0 +1,175 @@
+package scan
+
+import (
+	"context"
+	"io"
+	"slices"
+	"sort"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/lanceio/batch"
+	"github.com/javelin/javelin/lanceio/dataset"
+)
+
+// denseGap is the mean distance in bytes between wanted rows under which it is
+// cheaper to read the rows between them as well.
+const denseGap = 1024
+
+// filteredPart reads a batch of the filter's columns, then the late columns of
+// the rows that pass, in as many batches as their size needs.
+type filteredPart struct {
+	*fragmentScan
+	rows  rowRange
+	frame *expr.Frame
+	early batch.Stream
+	found int64
+
+	tested arrow.RecordBatch
+	passed []int32      // rows of tested that are yet to be returned
+	rest   batch.Stream // their late columns
+	// next is the row of tested that rest is at, or -1 if rest has only the rows that passed.
+	next int32
+}
+
+func (s *fragmentScan) openFiltered(ctx context.Context, env *exec.Env, rows rowRange) (batch.Stream, error) {
+	fields := s.FilterFields
+	if len(s.late) > 0 {
+		fields = append(slices.Clone(fields), RowAddrField)
+	}
+	early, err := rows.read(ctx, s.Snapshot, fields)
+	if err != nil {
+		return nil, err
+	}
+	p := &filteredPart{fragmentScan: s, rows: rows, frame: env.Frame(), early: early}
+	return batch.FromFunc(s.schema, p.pull, func() error {
+		p.dropTested()
+		return early.Close()
+	}), nil
+}
+
+func (p *filteredPart) pull(ctx context.Context) (arrow.RecordBatch, error) {
+	for {
+		if len(p.passed) == 0 {
+			if err := p.testNext(ctx); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		if len(p.late) == 0 {
+			return p.emit(len(p.passed), nil)
+		}
+		late, err := p.pullLate(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if late != nil {
+			defer late.Release()
+			return p.emit(int(late.NumRows()), late)
+		}
+	}
+}
+
+func (p *filteredPart) testNext(ctx context.Context) (err error) {
+	p.dropTested()
+	if p.Limit > 0 && p.found >= p.Limit {
+		return io.EOF
+	}
+	if p.tested, err = p.early.Next(ctx); err != nil {
+		return err
+	}
+	if p.passed, err = expr.Select(p.frame, p.Filter, p.tested, nil); err != nil {
+		return err
+	}
+	if p.Limit > 0 {
+		p.passed = p.passed[:min(int64(len(p.passed)), p.Limit-p.found)]
+	}
+	p.found += int64(len(p.passed))
+	if len(p.passed) > 0 && len(p.late) > 0 {
+		p.rest, err = p.lateRows().read(ctx, p.Snapshot, p.late)
+	}
+	return err
+}
+
+func (p *filteredPart) lateRows() rowRange {
+	addrs := p.tested.Column(len(p.FilterFields)).(*array.Uint64).Values()
+	offset := func(row int32) uint32 { return dataset.RowAddr(addrs[row]).Offset() }
+	rows := rowRange{fragment: p.rows.fragment, start: int64(offset(p.passed[0])), end: int64(offset(p.passed[len(p.passed)-1])) + 1}
+	wanted, width := int64(len(p.passed)), p.lateWidth.Load()
+	if unwanted := rows.end - rows.start - wanted; p.rows.only == nil && (unwanted == 0 || width > 0 && unwanted*width <= wanted*denseGap) {
+		p.next = p.passed[0]
+		return rows
+	}
+	offsets := make([]uint32, wanted)
+	for i, row := range p.passed {
+		offsets[i] = offset(row)
+	}
+	p.next, rows.only = -1, roaring.BitmapOf(offsets...)
+	return rows
+}
+
+// pullLate returns the late columns of the first rows of passed, or nil for none of them.
+func (p *filteredPart) pullLate(ctx context.Context) (arrow.RecordBatch, error) {
+	b, err := p.rest.Next(ctx)
+	if err != nil {
+		return nil, endedEarly(err)
+	}
+	p.lateWidth.Store(max(1, batch.Size(b)/max(1, b.NumRows())))
+	if p.next < 0 {
+		return b, nil
+	}
+	defer b.Release()
+	first := p.next
+	p.next += int32(b.NumRows())
+	sel := slices.Clone(p.passed[:sort.Search(len(p.passed), func(i int) bool { return p.passed[i] >= p.next })])
+	if len(sel) == 0 {
+		return nil, nil
+	}
+	for i := range sel {
+		sel[i] -= first
+	}
+	return batch.Filter(b, sel)
+}
+
+// endedEarly keeps a stream that is short of rows from passing for a finished one.
+func endedEarly(err error) error {
+	if err == io.EOF {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+// emit returns the next n rows that passed.
+func (p *filteredPart) emit(n int, late arrow.RecordBatch) (arrow.RecordBatch, error) {
+	sel := p.passed[:n]
+	p.passed = p.passed[n:]
+	columns := make([]arrow.Array, len(p.Fields))
+	for i, field := range p.Fields {
+		var err error
+		if c := slices.Index(p.FilterFields, field); c < 0 {
+			columns[i] = late.Column(slices.Index(p.late, field))
+			columns[i].Retain()
+		} else if n == int(p.tested.NumRows()) {
+			columns[i] = p.tested.Column(c)
+			columns[i].Retain()
+		} else if columns[i], err = batch.Take(p.tested.Column(c), sel); err != nil {
+			batch.Release(columns[:i])
+			return nil, err
+		}
+	}
+	return batch.New(p.schema, columns, n), nil
+}
+
+func (p *filteredPart) dropTested() {
+	if p.tested != nil {
+		p.tested.Release()
+	}
+	if p.rest != nil {
+		_ = p.rest.Close() // it only read
+	}
+	p.tested, p.rest = nil, nil
+}
