@@ -1,0 +1,39 @@
+package rel
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/lanceio/batch"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestValuesFilterProjectAndLimit(t *testing.T) {
+	schema := arrow.NewSchema([]arrow.Field{{Name: "n", Type: arrow.PrimitiveTypes.Int64, Nullable: true}}, nil)
+	rows := [][]expr.Expr{{expr.Null(arrow.PrimitiveTypes.Int64)}}
+	for i := range int64(batch.MaxRows + 3) {
+		rows = append(rows, []expr.Expr{must(expr.Cast(expr.Int(i), arrow.PrimitiveTypes.Int64))})
+	}
+	n := &expr.Column{Name: "n", DataType: arrow.PrimitiveTypes.Int64}
+	kept := Filter(Values(schema, rows), must(expr.Call(">", n, expr.Int(8188))))
+	doubled := Project(kept, []expr.Expr{must(expr.Call("+", n, n))}, []string{"twice"})
+	for _, c := range []struct {
+		count, offset int64
+		want          string
+	}{{3, 1, "[16380 16382 16384]"}, {-1, 4, "[16386 16388]"}, {0, 0, "[]"}, {5, 99, "[]"}} {
+		got := must(batch.CollectOne(t.Context(), must(new(exec.Env).Run(t.Context(), Limit(doubled, c.count, c.offset)))))
+		if fmt.Sprint(got.Column(0)) != c.want || got.ColumnName(0) != "twice" {
+			t.Errorf("LIMIT %d OFFSET %d gave %v, want %s", c.count, c.offset, got, c.want)
+		}
+	}
+}
