@@ -1,0 +1,204 @@
+package encoding
+
+import (
+	"encoding/binary"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/javelin/javelin/pb/enc21pb"
+)
+
+// nesting gives the repetition and definition levels of one page their meaning.
+type nesting struct {
+	layers []layerKind // outermost first
+	// startOf gives, for a repetition level, the first layer that gains a slot.
+	startOf []int
+	// gaps gives, for a definition level, where the path to the value breaks off.
+	gaps []gap
+	// maxVisible is the highest definition level that has a value slot.
+	maxVisible uint16
+}
+
+type layerKind struct {
+	list bool
+	// nullFrom is the definition level that makes this layer null, or 0 if none does.
+	nullFrom uint16
+}
+
+type gap struct {
+	layer int
+	empty bool
+}
+
+const maxLayers = 256
+
+func parseNesting(layers []enc21pb.RepDefLayer) (*nesting, error) {
+	count := len(layers)
+	if count == 0 || count > maxLayers {
+		return nil, corrupt("the page has %d layers of nesting", count)
+	}
+	n := &nesting{layers: make([]layerKind, count), gaps: []gap{{layer: count}}}
+	for i, kind := range layers {
+		at := count - 1 - i
+		var nullable, emptyable bool
+		layer := &n.layers[at]
+		switch kind {
+		case enc21pb.RepDefLayer_REPDEF_ALL_VALID_ITEM:
+		case enc21pb.RepDefLayer_REPDEF_NULLABLE_ITEM:
+			nullable = true
+		case enc21pb.RepDefLayer_REPDEF_ALL_VALID_LIST:
+			layer.list = true
+		case enc21pb.RepDefLayer_REPDEF_NULLABLE_LIST:
+			layer.list, nullable = true, true
+		case enc21pb.RepDefLayer_REPDEF_EMPTYABLE_LIST:
+			layer.list, emptyable = true, true
+		case enc21pb.RepDefLayer_REPDEF_NULL_AND_EMPTY_LIST:
+			layer.list, nullable, emptyable = true, true, true
+		default:
+			return nil, unsupported("nesting layer %s", kind)
+		}
+		if layer.list {
+			n.startOf = append(n.startOf, at+1)
+		}
+		if nullable {
+			layer.nullFrom = uint16(len(n.gaps))
+			n.gaps = append(n.gaps, gap{layer: at})
+		}
+		if emptyable {
+			n.gaps = append(n.gaps, gap{layer: at, empty: true})
+		}
+		if len(n.startOf) == 0 {
+			n.maxVisible = uint16(len(n.gaps) - 1)
+		}
+	}
+	n.startOf = append(n.startOf, 0)
+	return n, nil
+}
+
+// maxRep is the repetition level that starts a row; 0 if there are no lists.
+func (n *nesting) maxRep() uint16 { return uint16(len(n.startOf) - 1) }
+
+func (n *nesting) heldBytes() int64 {
+	return int64(4*cap(n.layers) + 8*cap(n.startOf) + 16*cap(n.gaps))
+}
+
+func (n *nesting) check(out *Leaf) error {
+	if len(n.layers) != len(out.layers) {
+		return errTypeMismatch()
+	}
+	for i, layer := range n.layers {
+		if layer.list != out.layers[i].list {
+			return errTypeMismatch()
+		}
+	}
+	return nil
+}
+
+// visible counts the value slots among count levels. Without def, each has one.
+func (n *nesting) visible(def []uint16, from, to int) int {
+	slots := to - from
+	if def != nil {
+		for _, d := range def[from:to] {
+			slots -= int(uint32(int32(n.maxVisible)-int32(d)) >> 31)
+		}
+	}
+	return slots
+}
+
+// unravel adds count levels to the layers of out. rep or def is nil if the page has none.
+func (n *nesting) unravel(rep, def []uint16, count int, out *Leaf) error {
+	if n.maxRep() == 0 {
+		n.unravelFlat(def, count, out)
+		return nil
+	}
+	if len(rep) != count {
+		return corrupt("the page has lists but no repetition levels")
+	}
+	layers := out.layers
+	if layers[0].n == 0 && count > 0 && rep[0] != n.maxRep() {
+		return corrupt("the first level does not start a row")
+	}
+	innermost := layers[n.startOf[0]:]
+	for i := 0; i < count; {
+		r, d := rep[i], uint16(0)
+		if def != nil {
+			d = def[i]
+		}
+		if int(r) >= len(n.startOf) || int(d) >= len(n.gaps) || n.gaps[d].layer < n.startOf[r] {
+			return corrupt("repetition level %d with definition level %d has no meaning in this page", r, d)
+		}
+		gap := n.gaps[d]
+		for at := n.startOf[r]; at < len(layers); at++ {
+			layer := &layers[at]
+			if at >= gap.layer && !gap.empty && n.layers[at].nullFrom != 0 {
+				layer.valid.clear(layer.n)
+			}
+			layer.n++
+			if layer.list {
+				layer.offsets = append(reserve(layer.offsets, 1), int32(layers[at+1].n))
+				if at >= gap.layer {
+					break
+				}
+			}
+		}
+		// Most levels only add a present value to the innermost list.
+		i++
+		from := i
+		if def == nil {
+			for i < count && rep[i] == 0 {
+				i++
+			}
+		} else {
+			for i < count && rep[i]|def[i] == 0 {
+				i++
+			}
+		}
+		for at := range innermost {
+			innermost[at].n += i - from
+		}
+	}
+	for at := range layers {
+		if layers[at].n > maxArrayBytes {
+			return errTooLarge()
+		}
+	}
+	return nil
+}
+
+func (n *nesting) unravelFlat(def []uint16, count int, out *Leaf) {
+	for at, kind := range n.layers {
+		layer := &out.layers[at]
+		if def != nil && kind.nullFrom != 0 {
+			out.scratch.packedBits = packBelow(out.scratch.packedBits, def, kind.nullFrom)
+			layer.valid.put(layer.n, out.scratch.packedBits, 0, count)
+		}
+		layer.n += count
+	}
+}
+
+// packBelow returns a bit for each level, set if the level is under limit.
+func packBelow(dst []byte, levels []uint16, limit uint16) []byte {
+	const (
+		ones   = 0x0001_0001_0001_0001
+		tops   = ones << 15
+		gather = 1<<45 | 1<<30 | 1<<15 | 1 // brings the four top bits together at bit 60
+	)
+	dst = resize(dst, (len(levels)+7)/8)
+	raw, bias := arrow.GetBytes(levels), uint64(0x8000-limit)*ones
+	for i := range len(levels) / 8 {
+		eight := raw[16*i:][:16]
+		low := (binary.LittleEndian.Uint64(eight) + bias) & tops * gather >> 60
+		high := (binary.LittleEndian.Uint64(eight[8:]) + bias) & tops * gather >> 60
+		dst[i] = ^byte(low | high<<4)
+	}
+	if tail := levels[len(levels)&^7:]; len(tail) > 0 {
+		var bits byte
+		for i, level := range tail {
+			if level < limit {
+				bits |= 1 << i
+			}
+		}
+		dst[len(dst)-1] = bits
+	}
+	return dst
+}
