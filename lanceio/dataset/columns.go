@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/javelin/javelin/lanceio/dataset/file"
 	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/file"
 	"github.com/javelin/javelin/pb/tablepb"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/javelin/javelin/lanceio/batch"
-	"github.com/javelin/javelin/lanceio/dataset/file"
+	"github.com/javelin/javelin/lanceio/file"
 )
 
 // Scan streams top-level fields of all live rows, fragment by fragment.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/javelin/javelin/lanceio/cache"
 	"github.com/javelin/javelin/lanceio/dataset"
-	"github.com/javelin/javelin/lanceio/dataset/file"
 	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/file"
 	"github.com/javelin/javelin/pb/tablepb"
 )
 
