@@ -91,7 +91,7 @@ def life(path: Path, kind: str, metric: str, stable: bool) -> None:
 def small(root: Path) -> None:
     line = np.stack([np.arange(2000), np.zeros(2000)], axis=1).astype(np.float32)
     table = lance.write_dataset(rows(0, line), root / "line.lance")
-    index(table, "IVF_FLAT", "l2", 40, ivf_centroids=line[25::50] - np.float32([0.5, 0]))
+    index(table, "IVF_FLAT", "l2", 40, ivf_centroids=line[25::50] - np.array([0.5, 0], np.float32))
 
     table = lance.write_dataset(rows(0, line[:200]), root / "stale.lance", max_rows_per_file=100)
     table.create_scalar_index("id", "BTREE")

@@ -1,0 +1,209 @@
+// Package search plans and runs nearest-neighbour searches.
+package search
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/exec/rel"
+	"github.com/javelin/javelin/exec/scan"
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/index"
+	"github.com/javelin/javelin/lanceio/index/vector"
+	"github.com/javelin/javelin/lanceio/schema"
+)
+
+// Field ids of the columns that a search adds.
+const (
+	DistanceField   int32 = -20 // _distance, float32
+	QueryIndexField int32 = -21 // query_index, int32
+)
+
+// VectorSpec describes a vector search.
+type VectorSpec struct {
+	// Table is the name to show in EXPLAIN.
+	Table    string
+	Snapshot *dataset.Snapshot
+	Field    int32
+	// Queries are searched one by one. With none, there are no rows.
+	Queries [][]float32
+	Options
+	// Filter, if not nil, applies before the top k. Its column i is FilterFields[i].
+	Filter       expr.Expr
+	FilterFields []int32
+	// Output lists top-level fields, the row id and address fields, and the two above.
+	Output []int32
+}
+
+// vectorSearch is what the operators of one search share.
+type vectorSearch struct {
+	settings
+	snapshot *dataset.Snapshot
+	column   *schema.Field
+	dim      int
+	metric   vector.Metric
+	queries  []vector.Query
+}
+
+// PlanVector returns a node of one part, whose rows are ordered by query, distance and row id.
+func PlanVector(ctx context.Context, spec VectorSpec) (_ exec.Node, err error) {
+	v := &vectorSearch{snapshot: spec.Snapshot, column: spec.Snapshot.Schema().ByID(spec.Field)}
+	if v.column == nil {
+		return nil, errs.New(errs.Invalid, "table %s has no field %d to search", spec.Table, spec.Field)
+	}
+	if v.dim, err = dimensionOf(v.column); err != nil {
+		return nil, err
+	}
+	if v.settings, err = spec.settle(); err != nil {
+		return nil, err
+	}
+	indexes, err := index.Find(ctx, spec.Snapshot, spec.Field, index.Vector)
+	if err != nil {
+		return nil, err
+	}
+	segments, err := v.chooseIndex(ctx, indexes, spec.Options)
+	if err != nil {
+		return nil, err
+	}
+	if err := v.setQueries(spec.Queries); err != nil {
+		return nil, err
+	}
+	top := &topK{hitNode{vectorSearch: v}}
+	if len(v.queries) > 0 {
+		if top.inputs, err = v.planArms(ctx, &spec, indexes, segments); err != nil {
+			return nil, err
+		}
+	}
+	return takeOutput(top, &spec)
+}
+
+// chooseIndex settles the metric, and returns the segments that can be searched under it.
+func (v *vectorSearch) chooseIndex(ctx context.Context, indexes []*index.Index, options Options) (segments []segment, err error) {
+	settled := options.Metric != ""
+	if settled {
+		if v.metric, err = vector.ParseMetric(options.Metric); err != nil {
+			return nil, err
+		}
+	}
+	for _, candidate := range indexes {
+		for _, listed := range candidate.Segments {
+			if settled && options.NoIndex {
+				return nil, nil
+			}
+			model, err := vector.Open(ctx, v.snapshot, listed)
+			if err != nil {
+				return nil, err
+			}
+			if !settled {
+				v.metric, settled = model.Metric(), true
+			}
+			if !options.NoIndex && model.Searchable() && model.Metric() == v.metric {
+				segments = append(segments, segment{listed, model})
+			}
+		}
+		if len(segments) > 0 {
+			break
+		}
+	}
+	return segments, nil
+}
+
+func (v *vectorSearch) setQueries(queries [][]float32) (err error) {
+	v.queries = make([]vector.Query, len(queries))
+	for i, values := range queries {
+		if len(values) != v.dim {
+			err = errs.New(errs.Invalid, "the query vector has %d elements, but column %q holds vectors of %d", len(values), v.column.Name, v.dim)
+		} else {
+			v.queries[i], err = vector.NewQuery(v.metric, values)
+		}
+		if err != nil {
+			if len(queries) > 1 {
+				err = fmt.Errorf("query_index %d: %w", i, err)
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+// planArms searches the segments, and searches flat the fragments that they leave.
+func (v *vectorSearch) planArms(ctx context.Context, spec *VectorSpec, indexes []*index.Index, segments []segment) (arms []exec.Node, err error) {
+	covered := roaring.New()
+	for _, s := range segments {
+		covered.Or(s.listed.Fragments)
+	}
+	rest := roaring.AndNot(v.snapshot.FragmentIDs(), covered)
+	if spec.FastSearch {
+		rest.And(indexedFragments(indexes))
+	}
+	if len(segments) > 0 {
+		ivf := &ivfSearch{hitNode{vectorSearch: v}, segments}
+		if spec.Filter != nil {
+			if ivf.inputs, err = scanOf(ctx, spec, covered, dataset.RowIDField); err != nil {
+				return nil, err
+			}
+		}
+		arms = []exec.Node{ivf}
+		// Estimates would compete unfairly with the exact distances of the flat arm.
+		estimates := slices.ContainsFunc(segments, func(s segment) bool { return !s.model.Exact() })
+		if spec.RefineFactor != nil || v.within.isSet() || estimates && !rest.IsEmpty() {
+			arms = []exec.Node{&refine{hitNode{v, arms}}}
+		}
+	}
+	if !rest.IsEmpty() {
+		flat := &flatSearch{hitNode{vectorSearch: v}}
+		if flat.inputs, err = scanOf(ctx, spec, rest, dataset.RowIDField, spec.Field); err != nil {
+			return nil, err
+		}
+		arms = append(arms, flat)
+	}
+	return arms, nil
+}
+
+func indexedFragments(indexes []*index.Index) *roaring.Bitmap {
+	all := roaring.New()
+	for _, each := range indexes {
+		all.Or(each.Fragments())
+	}
+	return all
+}
+
+func scanOf(ctx context.Context, spec *VectorSpec, fragments *roaring.Bitmap, fields ...int32) ([]exec.Node, error) {
+	node, err := scan.New(ctx, scan.Spec{
+		Table: spec.Table, Snapshot: spec.Snapshot, Fragments: fragments,
+		Fields: fields, Filter: spec.Filter, FilterFields: spec.FilterFields,
+	})
+	return []exec.Node{node}, err
+}
+
+func takeOutput(hits exec.Node, spec *VectorSpec) (exec.Node, error) {
+	take := scan.TakeSpec{Table: spec.Table, Snapshot: spec.Snapshot, RowID: rowIDColumn, Output: make([]int, len(spec.Output))}
+	for i, field := range spec.Output {
+		switch field {
+		case dataset.RowIDField:
+			take.Output[i] = rowIDColumn
+		case DistanceField:
+			take.Output[i] = distanceColumn
+		case QueryIndexField:
+			take.Output[i] = queryIndexColumn
+		default:
+			take.Output[i] = hitColumns + len(take.Fields)
+			take.Fields = append(take.Fields, field)
+		}
+	}
+	if len(take.Fields) > 0 {
+		return scan.Take(hits, take)
+	}
+	columns, names := make([]expr.Expr, len(take.Output)), make([]string, len(take.Output))
+	for i, position := range take.Output {
+		field := hitSchema.Field(position)
+		columns[i], names[i] = &expr.Column{Index: position, Name: field.Name, DataType: field.Type}, field.Name
+	}
+	return rel.Project(hits, columns, names), nil
+}

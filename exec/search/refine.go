@@ -1,0 +1,57 @@
+package search
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/lanceio/batch"
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/index/vector"
+)
+
+// refine measures an index's candidates again on the table's own vectors, and keeps k.
+type refine struct{ hitNode }
+
+func (n *refine) String() string {
+	return fmt.Sprintf("Refine column=%s k=%d%s", n.column.Name, n.k, n.within)
+}
+
+func (n *refine) Open(ctx context.Context, env *exec.Env, _ int) (batch.Stream, error) {
+	return n.stream(ctx, "Refine", n.candidates, func(ctx context.Context) ([][]vector.Hit, error) {
+		lists, err := n.readHits(ctx, env)
+		if err != nil {
+			return nil, err
+		}
+		for i, hits := range lists {
+			if hits, err = n.rescore(ctx, n.queries[i], hits); err != nil {
+				return nil, err
+			}
+			lists[i] = nearest(slices.DeleteFunc(hits, func(hit vector.Hit) bool { return !n.within.holds(hit.Distance) }), n.k)
+		}
+		return lists, nil
+	})
+}
+
+// rescore gives hits their exact distances, in place, and drops those that have none.
+func (v *vectorSearch) rescore(ctx context.Context, query vector.Query, hits []vector.Hit) ([]vector.Hit, error) {
+	rows := max(1, min(len(hits), batch.MaxRows, batch.TargetBytes/(4*v.dim)))
+	ids, distances := make([]dataset.RowID, rows), make([]float32, rows)
+	for run := range slices.Chunk(hits, rows) {
+		for i, hit := range run {
+			ids[i] = hit.ID
+		}
+		b, err := v.snapshot.Take(ctx, ids[:len(run)], []int32{v.column.ID})
+		if err != nil {
+			return nil, err
+		}
+		vectorsOf(b.Column(0)).measure(distances, query, 0, len(run))
+		b.Release()
+		for i := range run {
+			run[i].Distance = distances[i]
+		}
+	}
+	return slices.DeleteFunc(hits, func(hit vector.Hit) bool { return math.IsNaN(float64(hit.Distance)) }), nil
+}

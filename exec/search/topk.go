@@ -1,0 +1,32 @@
+package search
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/lanceio/batch"
+	"github.com/javelin/javelin/lanceio/index/vector"
+)
+
+// topK merges its inputs, and keeps the k nearest rows of each query.
+type topK struct{ hitNode }
+
+func (n *topK) String() string { return fmt.Sprintf("TopK k=%d", n.k) }
+
+func (n *topK) Open(ctx context.Context, env *exec.Env, _ int) (batch.Stream, error) {
+	return n.stream(ctx, "TopK", n.k*len(n.inputs), func(ctx context.Context) ([][]vector.Hit, error) {
+		lists, err := n.readHits(ctx, env)
+		for i, hits := range lists {
+			lists[i] = nearest(hits, n.k)
+		}
+		return lists, err
+	})
+}
+
+// nearest sorts hits and cuts them to k.
+func nearest(hits []vector.Hit, k int) []vector.Hit {
+	slices.SortFunc(hits, vector.CompareHits)
+	return hits[:min(k, len(hits))]
+}

@@ -1,0 +1,154 @@
+package vector
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/javelin/javelin/internal/simd"
+)
+
+const (
+	// boundSteps is the byte value to which the room under the kth distance is scaled.
+	boundSteps = 250
+	// maxStretch is the most rows that are bounded together.
+	maxStretch = 4096
+)
+
+// pqCodes is a partition under PQ.
+type pqCodes struct {
+	columns []byte       // sub-vector j of row i is at j*rows + i
+	terms   []simd.Table // the part of the distance that no query changes
+}
+
+type pqScratch struct {
+	point              []float32
+	queryTerms, tables []simd.Table
+	least              []float32
+	bounds             []simd.ByteTable
+	sums               [maxStretch]byte
+	blocks             [maxStretch / simd.BlockRows]uint32
+}
+
+func (s *pqScratch) resize(subVectors int) {
+	s.queryTerms, s.tables = resized(s.queryTerms, subVectors), resized(s.tables, subVectors)
+	s.least, s.bounds = resized(s.least, subVectors), resized(s.bounds, subVectors)
+}
+
+// A pqScan is one pass over a partition. A row's distance is base plus one entry
+// of each table. Entries rounded down to bytes give a lower bound for 32 rows at
+// a time, and only rows whose bound is under the kth distance are summed in
+// floats, so the answer is that of summing every row.
+type pqScan struct {
+	*scratch
+	columns []byte
+	ids     []uint64
+	base    float32
+	lowest  float32 // the least distance that the metric allows
+
+	floor, magnitude float64 // the least sum that a row can have, and the size of its terms
+	scale            float32 // of the byte tables
+	rounded          int     // how many byte tables are at that scale
+}
+
+func (c *pqCodes) scan(s *scratch, ids []uint64, centroidDistance float32) {
+	p := pqScan{scratch: s, columns: c.columns, ids: ids, base: centroidDistance}
+	switch s.query.metric {
+	case Cosine:
+		p.base /= 2
+	case Dot:
+		p.base, p.lowest = 1, -infinity
+	}
+	simd.AddTables(s.pq.tables, c.terms, s.pq.queryTerms, s.pq.least)
+	p.floor, p.magnitude = float64(p.base), float64(p.base)
+	for _, least := range s.pq.least {
+		p.floor += float64(least)
+		p.magnitude += math.Abs(float64(least))
+	}
+	for from, rows := 0, 0; from < len(ids); from += rows {
+		switch room := p.room(); {
+		case room < 0:
+			return
+		case room <= math.MaxFloat32:
+			// Stretches double, as the kth distance falls ever more slowly.
+			rows = min(max(s.scanned, runRows), maxStretch, len(ids)-from)
+			p.scoreSurvivors(from, p.survivors(from, rows, room), rows)
+		default: // there is no kth distance yet, or the sums overflow
+			rows = min(runRows, len(ids)-from)
+			p.scoreRun(from, rows)
+		}
+		s.scanned += rows
+	}
+}
+
+// room returns how far above the floor a row can be and still be kept, allowing
+// for the rounding of a float32 sum.
+func (p *pqScan) room() float64 {
+	const ulp, leastRoom = 0x1p-23, 1e-30
+	room := float64(p.best.bound) - p.floor
+	return room + float64(len(p.pq.tables)+4)*ulp*(p.magnitude+math.Abs(room)) + leastRoom
+}
+
+func (p *pqScan) limit(room float64) byte { return byte(max(room, 0) * float64(p.scale)) }
+
+// survivors returns the blocks, counted from row from, that hold a row whose lower bound is within room.
+func (p *pqScan) survivors(from, rows int, room float64) []uint32 {
+	if p.limit(room) < boundSteps/2 {
+		p.scale, p.rounded = float32(boundSteps/max(room, 1e-30)), 0
+	}
+	w, limit := &p.pq, p.limit(room)
+	blocks := w.blocks[:(rows+simd.BlockRows-1)/simd.BlockRows]
+	for i := range blocks {
+		blocks[i] = uint32(i * simd.BlockRows)
+	}
+	sums := w.sums[:len(blocks)*simd.BlockRows]
+	clear(sums)
+	for sub := 0; sub < len(w.tables) && len(blocks) > 0; sub++ {
+		if sub == p.rounded {
+			w.bounds[sub].RoundDown(&w.tables[sub], w.least[sub], p.scale)
+			p.rounded++
+		}
+		blocks = w.bounds[sub].AddBounds(sums, p.columns[sub*len(p.ids)+from:], blocks, limit)
+	}
+	return blocks
+}
+
+func (p *pqScan) scoreSurvivors(from int, blocks []uint32, rows int) {
+	tables, limit := p.pq.tables, p.limit(p.room())
+	for _, start := range blocks {
+		bounds := (*[simd.BlockRows]byte)(p.pq.sums[start:])
+		for mask := simd.AtMost(bounds, limit); mask != 0; mask &= mask - 1 {
+			i := bits.TrailingZeros32(mask)
+			if bounds[i] > limit || int(start)+i >= rows {
+				continue
+			}
+			row := from + int(start) + i
+			id, ok := p.source.Allow(p.ids[row])
+			if !ok {
+				continue
+			}
+			var sum float32
+			for sub := range tables {
+				sum += tables[sub][p.columns[sub*len(p.ids)+row]]
+			}
+			if distance := max(p.base+sum, p.lowest); p.admits(distance) {
+				p.best.Offer(Hit{id, distance})
+				limit = p.limit(p.room())
+			}
+		}
+	}
+}
+
+func (p *pqScan) scoreRun(from, rows int) {
+	var run [runRows]float32
+	sums := run[:rows]
+	for sub := range p.pq.tables {
+		table := &p.pq.tables[sub]
+		for i, code := range p.columns[sub*len(p.ids)+from:][:len(sums)] {
+			sums[i] += table[code]
+		}
+	}
+	for i, sum := range sums {
+		sums[i] = max(p.base+sum, p.lowest)
+	}
+	p.offerRun(p.ids[from:], sums)
+}
