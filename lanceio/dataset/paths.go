@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"context"
 	"fmt"
 	"net/url"
 	"path"
@@ -14,6 +15,20 @@ import (
 // DataPath returns where in the store a data file lies.
 func (s *Snapshot) DataPath(file *tablepb.DataFile) (string, error) {
 	return s.locate(file.BaseId, "data", file.Path)
+}
+
+// DataFileSize returns a data file's size, asking the store only if the
+// manifest does not have it.
+func (s *Snapshot) DataFileSize(ctx context.Context, file *tablepb.DataFile) (int64, error) {
+	if file.FileSizeBytes > 0 {
+		return int64(file.FileSizeBytes), nil
+	}
+	path, err := s.DataPath(file)
+	if err != nil {
+		return 0, err
+	}
+	info, err := s.table.store.Stat(ctx, path)
+	return info.Size, s.referenced(path, err)
 }
 
 // DeletionPath returns where in the store a fragment's deletion file lies. The

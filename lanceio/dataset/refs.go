@@ -62,6 +62,18 @@ func (t *Table) Tags(ctx context.Context) ([]Tag, error) {
 	return readRefs(ctx, t, tagsDir, t.readTag)
 }
 
+// TagsByVersion returns the names of the tags on the table's own branch.
+func (t *Table) TagsByVersion(ctx context.Context) (map[uint64][]string, error) {
+	tags, err := t.Tags(ctx)
+	names := map[uint64][]string{}
+	for _, tag := range tags {
+		if t.onBranch(tag.Branch).path == t.path {
+			names[tag.Version] = append(names[tag.Version], tag.Name)
+		}
+	}
+	return names, err
+}
+
 // Branches returns the branches other than the main one, sorted by name.
 func (t *Table) Branches(ctx context.Context) ([]Branch, error) {
 	return readRefs(ctx, t, branchesDir, func(ctx context.Context, name string) (Branch, error) {

@@ -21,8 +21,12 @@ type Index struct {
 }
 
 // newestVersion is the latest layout known of each kind. A later one is left
-// out, so that its rows count as not indexed.
-var newestVersion = map[Kind]int32{Vector: 2, BTree: 0, Bitmap: 0, Inverted: 2}
+// out, so that its rows count as not indexed. A reader of index files must
+// still check that it knows a segment's Version.
+var newestVersion = map[Kind]int32{
+	Vector: 2, BTree: 1, Bitmap: 1, Inverted: 3,
+	"BloomFilter": 1, "LabelList": 1, "NGram": 1, "ZoneMap": 1,
+}
 
 // List returns the snapshot's indexes in the manifest's order, system indexes
 // included. It opens no index file, but for fragment reuse details too large

@@ -58,7 +58,6 @@ type Segment struct {
 	reuse    *reuse
 }
 
-// kindOf goes by the name of the details' type, whose package differs by release.
 func kindOf(stored *tablepb.IndexMetadata) Kind {
 	switch stored.Name {
 	case fragmentReuseName:
@@ -66,7 +65,12 @@ func kindOf(stored *tablepb.IndexMetadata) Kind {
 	case memWalName:
 		return MemWal
 	}
-	url := stored.IndexDetails.GetTypeUrl()
+	return kindOfDetails(stored.IndexDetails)
+}
+
+// kindOfDetails goes by the name of the type, whose package differs by release.
+func kindOfDetails(details *anypb.Any) Kind {
+	url := details.GetTypeUrl()
 	if name, ok := strings.CutSuffix(url[strings.LastIndexAny(url, "./")+1:], "IndexDetails"); ok {
 		return Kind(name)
 	}
@@ -94,10 +98,14 @@ func (s *Segment) Open(ctx context.Context, snapshot *dataset.Snapshot, name str
 		}
 	}
 	reader, err := file.Open(ctx, snapshot.Store(), s.Dir+"/"+name, size, snapshot.Caches().Metadata)
+	return reader, s.explainMissing(err)
+}
+
+func (s *Segment) explainMissing(err error) error {
 	if errs.Is(err, errs.NotFound) {
-		return nil, errs.New(errs.Corrupt, "index %q lacks a file (%w); rebuild the index", s.Name, err)
+		return errs.New(errs.Corrupt, "index %q lacks a file (%w); rebuild the index", s.Name, err)
 	}
-	return reader, err
+	return err
 }
 
 // LiveRows returns the rows that the segment answers for. An entry of the

@@ -5,6 +5,7 @@ package schema
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -182,6 +183,19 @@ func (s *Schema) Names() []string {
 		names[i] = field.Name
 	}
 	return names
+}
+
+// Paths returns the Path of each field, or "#" and the id if there is none.
+func (s *Schema) Paths(ids []int32) []string {
+	paths := make([]string, len(ids))
+	for i, id := range ids {
+		if field := s.byID[id]; field != nil {
+			paths[i] = field.Path()
+		} else {
+			paths[i] = "#" + strconv.Itoa(int(id))
+		}
+	}
+	return paths
 }
 
 // Size returns about how many bytes the schema keeps alive.

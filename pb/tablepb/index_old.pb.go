@@ -23,6 +23,52 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type InvertedIndexDetails_DocumentGranularity int32
+
+const (
+	InvertedIndexDetails_ROW          InvertedIndexDetails_DocumentGranularity = 0
+	InvertedIndexDetails_LIST_ELEMENT InvertedIndexDetails_DocumentGranularity = 1
+)
+
+// Enum value maps for InvertedIndexDetails_DocumentGranularity.
+var (
+	InvertedIndexDetails_DocumentGranularity_name = map[int32]string{
+		0: "ROW",
+		1: "LIST_ELEMENT",
+	}
+	InvertedIndexDetails_DocumentGranularity_value = map[string]int32{
+		"ROW":          0,
+		"LIST_ELEMENT": 1,
+	}
+)
+
+func (x InvertedIndexDetails_DocumentGranularity) Enum() *InvertedIndexDetails_DocumentGranularity {
+	p := new(InvertedIndexDetails_DocumentGranularity)
+	*p = x
+	return p
+}
+
+func (x InvertedIndexDetails_DocumentGranularity) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (InvertedIndexDetails_DocumentGranularity) Descriptor() protoreflect.EnumDescriptor {
+	return file_index_old_proto_enumTypes[0].Descriptor()
+}
+
+func (InvertedIndexDetails_DocumentGranularity) Type() protoreflect.EnumType {
+	return &file_index_old_proto_enumTypes[0]
+}
+
+func (x InvertedIndexDetails_DocumentGranularity) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use InvertedIndexDetails_DocumentGranularity.Descriptor instead.
+func (InvertedIndexDetails_DocumentGranularity) EnumDescriptor() ([]byte, []int) {
+	return file_index_old_proto_rawDescGZIP(), []int{2, 0}
+}
+
 type BTreeIndexDetails struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -96,20 +142,24 @@ func (*BitmapIndexDetails) Descriptor() ([]byte, []int) {
 }
 
 type InvertedIndexDetails struct {
-	state           protoimpl.MessageState `protogen:"open.v1"`
-	BaseTokenizer   *string                `protobuf:"bytes,1,opt,name=base_tokenizer,json=baseTokenizer,proto3,oneof" json:"base_tokenizer,omitempty"`
-	Language        string                 `protobuf:"bytes,2,opt,name=language,proto3" json:"language,omitempty"` // JSON text, with its quotes
-	WithPosition    bool                   `protobuf:"varint,3,opt,name=with_position,json=withPosition,proto3" json:"with_position,omitempty"`
-	MaxTokenLength  *uint32                `protobuf:"varint,4,opt,name=max_token_length,json=maxTokenLength,proto3,oneof" json:"max_token_length,omitempty"`
-	LowerCase       bool                   `protobuf:"varint,5,opt,name=lower_case,json=lowerCase,proto3" json:"lower_case,omitempty"`
-	Stem            bool                   `protobuf:"varint,6,opt,name=stem,proto3" json:"stem,omitempty"`
-	RemoveStopWords bool                   `protobuf:"varint,7,opt,name=remove_stop_words,json=removeStopWords,proto3" json:"remove_stop_words,omitempty"`
-	AsciiFolding    bool                   `protobuf:"varint,8,opt,name=ascii_folding,json=asciiFolding,proto3" json:"ascii_folding,omitempty"`
-	MinNgramLength  uint32                 `protobuf:"varint,9,opt,name=min_ngram_length,json=minNgramLength,proto3" json:"min_ngram_length,omitempty"`
-	MaxNgramLength  uint32                 `protobuf:"varint,10,opt,name=max_ngram_length,json=maxNgramLength,proto3" json:"max_ngram_length,omitempty"`
-	PrefixOnly      bool                   `protobuf:"varint,11,opt,name=prefix_only,json=prefixOnly,proto3" json:"prefix_only,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	state                protoimpl.MessageState                    `protogen:"open.v1"`
+	BaseTokenizer        *string                                   `protobuf:"bytes,1,opt,name=base_tokenizer,json=baseTokenizer,proto3,oneof" json:"base_tokenizer,omitempty"`
+	Language             string                                    `protobuf:"bytes,2,opt,name=language,proto3" json:"language,omitempty"` // JSON text, with its quotes
+	WithPosition         bool                                      `protobuf:"varint,3,opt,name=with_position,json=withPosition,proto3" json:"with_position,omitempty"`
+	MaxTokenLength       *uint32                                   `protobuf:"varint,4,opt,name=max_token_length,json=maxTokenLength,proto3,oneof" json:"max_token_length,omitempty"`
+	LowerCase            bool                                      `protobuf:"varint,5,opt,name=lower_case,json=lowerCase,proto3" json:"lower_case,omitempty"`
+	Stem                 bool                                      `protobuf:"varint,6,opt,name=stem,proto3" json:"stem,omitempty"`
+	RemoveStopWords      bool                                      `protobuf:"varint,7,opt,name=remove_stop_words,json=removeStopWords,proto3" json:"remove_stop_words,omitempty"`
+	AsciiFolding         bool                                      `protobuf:"varint,8,opt,name=ascii_folding,json=asciiFolding,proto3" json:"ascii_folding,omitempty"`
+	MinNgramLength       uint32                                    `protobuf:"varint,9,opt,name=min_ngram_length,json=minNgramLength,proto3" json:"min_ngram_length,omitempty"`
+	MaxNgramLength       uint32                                    `protobuf:"varint,10,opt,name=max_ngram_length,json=maxNgramLength,proto3" json:"max_ngram_length,omitempty"`
+	PrefixOnly           bool                                      `protobuf:"varint,11,opt,name=prefix_only,json=prefixOnly,proto3" json:"prefix_only,omitempty"`
+	BlockSize            *uint32                                   `protobuf:"varint,12,opt,name=block_size,json=blockSize,proto3,oneof" json:"block_size,omitempty"` // 128 if absent
+	CodeConfig           *InvertedIndexDetails_CodeTokenizerConfig `protobuf:"bytes,13,opt,name=code_config,json=codeConfig,proto3" json:"code_config,omitempty"`
+	DocumentGranularity  InvertedIndexDetails_DocumentGranularity  `protobuf:"varint,14,opt,name=document_granularity,json=documentGranularity,proto3,enum=lance.table.InvertedIndexDetails_DocumentGranularity" json:"document_granularity,omitempty"`
+	PostingFormatVersion *uint32                                   `protobuf:"varint,15,opt,name=posting_format_version,json=postingFormatVersion,proto3,oneof" json:"posting_format_version,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
 }
 
 func (x *InvertedIndexDetails) Reset() {
@@ -219,13 +269,109 @@ func (x *InvertedIndexDetails) GetPrefixOnly() bool {
 	return false
 }
 
+func (x *InvertedIndexDetails) GetBlockSize() uint32 {
+	if x != nil && x.BlockSize != nil {
+		return *x.BlockSize
+	}
+	return 0
+}
+
+func (x *InvertedIndexDetails) GetCodeConfig() *InvertedIndexDetails_CodeTokenizerConfig {
+	if x != nil {
+		return x.CodeConfig
+	}
+	return nil
+}
+
+func (x *InvertedIndexDetails) GetDocumentGranularity() InvertedIndexDetails_DocumentGranularity {
+	if x != nil {
+		return x.DocumentGranularity
+	}
+	return InvertedIndexDetails_ROW
+}
+
+func (x *InvertedIndexDetails) GetPostingFormatVersion() uint32 {
+	if x != nil && x.PostingFormatVersion != nil {
+		return *x.PostingFormatVersion
+	}
+	return 0
+}
+
+type InvertedIndexDetails_CodeTokenizerConfig struct {
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	SplitIdentifiers bool                   `protobuf:"varint,1,opt,name=split_identifiers,json=splitIdentifiers,proto3" json:"split_identifiers,omitempty"`
+	SplitOnNumerics  *bool                  `protobuf:"varint,2,opt,name=split_on_numerics,json=splitOnNumerics,proto3,oneof" json:"split_on_numerics,omitempty"`
+	PreserveOriginal *bool                  `protobuf:"varint,3,opt,name=preserve_original,json=preserveOriginal,proto3,oneof" json:"preserve_original,omitempty"`
+	IndexOperators   bool                   `protobuf:"varint,4,opt,name=index_operators,json=indexOperators,proto3" json:"index_operators,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *InvertedIndexDetails_CodeTokenizerConfig) Reset() {
+	*x = InvertedIndexDetails_CodeTokenizerConfig{}
+	mi := &file_index_old_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InvertedIndexDetails_CodeTokenizerConfig) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InvertedIndexDetails_CodeTokenizerConfig) ProtoMessage() {}
+
+func (x *InvertedIndexDetails_CodeTokenizerConfig) ProtoReflect() protoreflect.Message {
+	mi := &file_index_old_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InvertedIndexDetails_CodeTokenizerConfig.ProtoReflect.Descriptor instead.
+func (*InvertedIndexDetails_CodeTokenizerConfig) Descriptor() ([]byte, []int) {
+	return file_index_old_proto_rawDescGZIP(), []int{2, 0}
+}
+
+func (x *InvertedIndexDetails_CodeTokenizerConfig) GetSplitIdentifiers() bool {
+	if x != nil {
+		return x.SplitIdentifiers
+	}
+	return false
+}
+
+func (x *InvertedIndexDetails_CodeTokenizerConfig) GetSplitOnNumerics() bool {
+	if x != nil && x.SplitOnNumerics != nil {
+		return *x.SplitOnNumerics
+	}
+	return false
+}
+
+func (x *InvertedIndexDetails_CodeTokenizerConfig) GetPreserveOriginal() bool {
+	if x != nil && x.PreserveOriginal != nil {
+		return *x.PreserveOriginal
+	}
+	return false
+}
+
+func (x *InvertedIndexDetails_CodeTokenizerConfig) GetIndexOperators() bool {
+	if x != nil {
+		return x.IndexOperators
+	}
+	return false
+}
+
 var File_index_old_proto protoreflect.FileDescriptor
 
 const file_index_old_proto_rawDesc = "" +
 	"\n" +
 	"\x0findex_old.proto\x12\vlance.table\"\x13\n" +
 	"\x11BTreeIndexDetails\"\x14\n" +
-	"\x12BitmapIndexDetails\"\xd3\x03\n" +
+	"\x12BitmapIndexDetails\"\xcd\b\n" +
 	"\x14InvertedIndexDetails\x12*\n" +
 	"\x0ebase_tokenizer\x18\x01 \x01(\tH\x00R\rbaseTokenizer\x88\x01\x01\x12\x1a\n" +
 	"\blanguage\x18\x02 \x01(\tR\blanguage\x12#\n" +
@@ -240,9 +386,27 @@ const file_index_old_proto_rawDesc = "" +
 	"\x10max_ngram_length\x18\n" +
 	" \x01(\rR\x0emaxNgramLength\x12\x1f\n" +
 	"\vprefix_only\x18\v \x01(\bR\n" +
-	"prefixOnlyB\x11\n" +
+	"prefixOnly\x12\"\n" +
+	"\n" +
+	"block_size\x18\f \x01(\rH\x02R\tblockSize\x88\x01\x01\x12V\n" +
+	"\vcode_config\x18\r \x01(\v25.lance.table.InvertedIndexDetails.CodeTokenizerConfigR\n" +
+	"codeConfig\x12h\n" +
+	"\x14document_granularity\x18\x0e \x01(\x0e25.lance.table.InvertedIndexDetails.DocumentGranularityR\x13documentGranularity\x129\n" +
+	"\x16posting_format_version\x18\x0f \x01(\rH\x03R\x14postingFormatVersion\x88\x01\x01\x1a\xfa\x01\n" +
+	"\x13CodeTokenizerConfig\x12+\n" +
+	"\x11split_identifiers\x18\x01 \x01(\bR\x10splitIdentifiers\x12/\n" +
+	"\x11split_on_numerics\x18\x02 \x01(\bH\x00R\x0fsplitOnNumerics\x88\x01\x01\x120\n" +
+	"\x11preserve_original\x18\x03 \x01(\bH\x01R\x10preserveOriginal\x88\x01\x01\x12'\n" +
+	"\x0findex_operators\x18\x04 \x01(\bR\x0eindexOperatorsB\x14\n" +
+	"\x12_split_on_numericsB\x14\n" +
+	"\x12_preserve_original\"0\n" +
+	"\x13DocumentGranularity\x12\a\n" +
+	"\x03ROW\x10\x00\x12\x10\n" +
+	"\fLIST_ELEMENT\x10\x01B\x11\n" +
 	"\x0f_base_tokenizerB\x13\n" +
-	"\x11_max_token_lengthB-Z+github.com/javelin/javelin/pb/tablepbb\x06proto3"
+	"\x11_max_token_lengthB\r\n" +
+	"\v_block_sizeB\x19\n" +
+	"\x17_posting_format_versionB-Z+github.com/javelin/javelin/pb/tablepbb\x06proto3"
 
 var (
 	file_index_old_proto_rawDescOnce sync.Once
@@ -256,18 +420,23 @@ func file_index_old_proto_rawDescGZIP() []byte {
 	return file_index_old_proto_rawDescData
 }
 
-var file_index_old_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_index_old_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_index_old_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_index_old_proto_goTypes = []any{
-	(*BTreeIndexDetails)(nil),    // 0: lance.table.BTreeIndexDetails
-	(*BitmapIndexDetails)(nil),   // 1: lance.table.BitmapIndexDetails
-	(*InvertedIndexDetails)(nil), // 2: lance.table.InvertedIndexDetails
+	(InvertedIndexDetails_DocumentGranularity)(0),    // 0: lance.table.InvertedIndexDetails.DocumentGranularity
+	(*BTreeIndexDetails)(nil),                        // 1: lance.table.BTreeIndexDetails
+	(*BitmapIndexDetails)(nil),                       // 2: lance.table.BitmapIndexDetails
+	(*InvertedIndexDetails)(nil),                     // 3: lance.table.InvertedIndexDetails
+	(*InvertedIndexDetails_CodeTokenizerConfig)(nil), // 4: lance.table.InvertedIndexDetails.CodeTokenizerConfig
 }
 var file_index_old_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	4, // 0: lance.table.InvertedIndexDetails.code_config:type_name -> lance.table.InvertedIndexDetails.CodeTokenizerConfig
+	0, // 1: lance.table.InvertedIndexDetails.document_granularity:type_name -> lance.table.InvertedIndexDetails.DocumentGranularity
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_index_old_proto_init() }
@@ -276,18 +445,20 @@ func file_index_old_proto_init() {
 		return
 	}
 	file_index_old_proto_msgTypes[2].OneofWrappers = []any{}
+	file_index_old_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_index_old_proto_rawDesc), len(file_index_old_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   3,
+			NumEnums:      1,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_index_old_proto_goTypes,
 		DependencyIndexes: file_index_old_proto_depIdxs,
+		EnumInfos:         file_index_old_proto_enumTypes,
 		MessageInfos:      file_index_old_proto_msgTypes,
 	}.Build()
 	File_index_old_proto = out.File
