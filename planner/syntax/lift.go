@@ -35,9 +35,12 @@ type Literal struct {
 	Items []Literal
 }
 
+// IsLifted reports whether p is a hidden parameter.
+func IsLifted(p *ast.ParameterExpression) bool { return p.Number >= firstHidden }
+
 // Lifted returns the literals that node stands for, if it is a hidden parameter.
 func (t *Text) Lifted(node ast.Expr) (Literal, bool) {
-	if p, ok := node.(*ast.ParameterExpression); ok && p.Number >= firstHidden {
+	if p, ok := node.(*ast.ParameterExpression); ok && IsLifted(p) {
 		return t.lifted[p.Number-firstHidden], true
 	}
 	return Literal{}, false

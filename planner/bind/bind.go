@@ -1,0 +1,91 @@
+// Package bind resolves the names and types of a parsed statement, and builds
+// its logical tree or its command.
+//
+// A new statement gets a file and a case in statement.go; a new table function
+// gets a file and a case in function.go.
+package bind
+
+import (
+	"context"
+	"errors"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/planner/logical"
+	"github.com/javelin/javelin/planner/syntax"
+)
+
+// Env is what a statement is bound against.
+type Env struct {
+	Catalog  logical.Catalog
+	Parser   *syntax.Parser // for SQL inside strings
+	Settings Settings
+	Frame    *expr.Frame
+	// Values has an array of one row for each parameter. Without values the
+	// result has the right types, but must not be run.
+	Values []arrow.Array
+}
+
+// Result is a bound statement: a query, or else a command.
+type Result struct {
+	Query   *logical.Query
+	Command logical.Command
+	// Explain asks for the plan of Query in place of its rows.
+	Explain, Analyze bool
+	// Params has the type that its place gives each parameter.
+	Params []arrow.DataType
+	IDs    *logical.IDs
+}
+
+// binder holds the state of one statement.
+type binder struct {
+	Env
+	ctx    context.Context
+	text   *syntax.Text
+	ids    logical.IDs
+	params []arrow.DataType
+}
+
+// Statement binds a statement. Errors have offsets in text.SQL.
+func Statement(ctx context.Context, text *syntax.Text, env Env) (Result, error) {
+	b := &binder{Env: env, ctx: ctx, text: text, params: make([]arrow.DataType, len(text.Params))}
+	result, err := b.statement(text.Tree)
+	if err != nil {
+		return Result{}, err
+	}
+	for i, t := range b.params {
+		if t == nil {
+			b.params[i] = arrow.BinaryTypes.String
+		}
+	}
+	result.Params, result.IDs = b.params, &b.ids
+	return result, nil
+}
+
+func (b *binder) offset(node ast.Node) int {
+	if node == nil || node.Pos() < 0 {
+		return -1
+	}
+	return b.text.Offset(node.Pos())
+}
+
+func (b *binder) invalid(node ast.Node, format string, args ...any) error {
+	return errs.At(errs.Invalid, b.offset(node), format, args...)
+}
+
+// unsupported refuses a feature by name.
+func (b *binder) unsupported(node ast.Node, feature string) error {
+	return errs.At(errs.Unsupported, b.offset(node), "%s is not supported", feature)
+}
+
+// at gives an error the position of node, unless it has one or is not the statement's fault.
+func (b *binder) at(node ast.Node, err error) error {
+	fault, ok := errors.AsType[*errs.Error](err)
+	if !ok || fault.Offset >= 0 || fault.Kind != errs.Invalid && fault.Kind != errs.NotFound && fault.Kind != errs.Unsupported {
+		return err
+	}
+	return errs.At(fault.Kind, b.offset(node), "%w", err)
+}

@@ -1,0 +1,346 @@
+package bind
+
+import (
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/planner/logical"
+	"github.com/javelin/javelin/planner/syntax"
+)
+
+// clause is the place of an expression, which decides what it can name and hold.
+type clause struct {
+	name  string // for messages
+	scope *scope
+	// block is the SELECT whose list supplies aliases, if any does.
+	block *block
+}
+
+// value binds a whole expression. If nothing else gives it a type, it takes
+// hint, which may be nil.
+func (b *binder) value(node ast.Expr, c *clause, hint arrow.DataType) (expr.Expr, error) {
+	e, err := b.expr(node, c)
+	if err != nil {
+		return nil, err
+	}
+	if p, ok := e.(*expr.Param); ok && p.DataType == nil {
+		e = &expr.Param{Index: p.Index, DataType: hint}
+	}
+	e, err = b.settle(e)
+	return e, b.at(node, err)
+}
+
+// condition binds a whole expression as a boolean.
+func (b *binder) condition(node ast.Expr, c *clause) (expr.Expr, error) {
+	e, err := b.value(node, c, arrow.FixedWidthTypes.Boolean)
+	if err != nil {
+		return nil, err
+	}
+	e, err = expr.Cast(e, arrow.FixedWidthTypes.Boolean)
+	return e, b.at(node, err)
+}
+
+// expr binds part of an expression. The caller settles its parameters.
+func (b *binder) expr(node ast.Expr, c *clause) (expr.Expr, error) {
+	e, err := b.dispatch(node, c)
+	if err != nil {
+		return nil, b.at(node, err)
+	}
+	return e, nil
+}
+
+func (b *binder) exprs(c *clause, nodes ...ast.Expr) ([]expr.Expr, error) {
+	bound := make([]expr.Expr, len(nodes))
+	for i, node := range nodes {
+		var err error
+		if bound[i], err = b.expr(node, c); err != nil {
+			return nil, err
+		}
+	}
+	return bound, nil
+}
+
+func (b *binder) dispatch(node ast.Expr, c *clause) (expr.Expr, error) {
+	switch n := node.(type) {
+	case *ast.BetweenExpression:
+		return b.compare("between", c, n.Input, n.Lower, n.Upper)
+	case *ast.CaseExpression:
+		return b.caseWhen(n, c)
+	case *ast.CastExpression:
+		return b.cast(n, c)
+	case *ast.ColumnRefExpression:
+		return b.column(n, c)
+	case *ast.ComparisonExpression:
+		return b.compare(comparisons[n.Type].function, c, n.Left, n.Right)
+	case *ast.ConjunctionExpression:
+		terms, err := b.exprs(c, n.Operands...)
+		if err != nil {
+			return nil, err
+		}
+		if n.Type == ast.ConjunctionAnd {
+			return expr.And(terms...)
+		}
+		return expr.Or(terms...)
+	case *ast.ConstantExpression:
+		return b.constant(n)
+	case *ast.FunctionExpression:
+		return b.function(n, c)
+	case *ast.OperatorExpression:
+		return b.operator(n, c)
+	case *ast.ParameterExpression:
+		if run, ok := b.text.Lifted(n); ok {
+			return lifted(run)
+		}
+		return &expr.Param{Index: n.Number - 1}, nil
+	case *ast.StarExpression:
+		if n.Columns {
+			return nil, b.unsupported(n, "COLUMNS")
+		}
+		return nil, b.invalid(n, "* is allowed only in the select list and in count(*)")
+	case *ast.SubqueryExpression:
+		return nil, b.unsupported(n, "a sub-select in an expression")
+	case *ast.WindowExpression:
+		return nil, b.unsupported(n, "OVER")
+	case *ast.CollateExpression:
+		return nil, b.unsupported(n, "COLLATE")
+	case *ast.LambdaExpression:
+		return nil, b.unsupported(n, "a lambda or the -> operator")
+	case *ast.DefaultExpression:
+		return nil, b.invalid(n, "DEFAULT is not allowed in %s", c.name)
+	}
+	return nil, b.unsupported(node, statementName(node))
+}
+
+// niladic maps the functions that SQL writes without brackets to their names.
+var niladic = map[string]string{
+	"current_catalog":   "current_database",
+	"current_date":      "current_date",
+	"current_schema":    "current_schema",
+	"current_time":      "get_current_time",
+	"current_timestamp": "now",
+	"localtime":         "current_localtime",
+	"localtimestamp":    "current_localtimestamp",
+}
+
+func (b *binder) column(n *ast.ColumnRefExpression, c *clause) (expr.Expr, error) {
+	e, fields, err := b.resolve(n, c)
+	if err != nil {
+		return nil, err
+	}
+	if e == nil {
+		if name, ok := niladic[strings.ToLower(n.ColumnNames[0])]; ok && len(n.ColumnNames) == 1 {
+			return b.call(name)
+		}
+		return nil, b.unknownColumn(c.scope, n, n.ColumnNames)
+	}
+	for _, field := range fields {
+		if e, err = expr.Call("struct_extract", e, expr.Text(field)); err != nil {
+			return nil, err
+		}
+	}
+	return e, nil
+}
+
+// resolve looks for a name among the columns of its own query, the aliases of
+// its select list, and then the enclosing queries. It may find nothing.
+func (b *binder) resolve(n *ast.ColumnRefExpression, c *clause) (_ expr.Expr, fields []string, _ error) {
+	for s := c.scope; s != nil; s = s.parent {
+		found, fields, err := b.find(s.entries, n, n.ColumnNames)
+		if err != nil {
+			return nil, nil, err
+		}
+		if found != nil {
+			return found.col, fields, nil
+		}
+		if s == c.scope && c.block != nil {
+			if e, err := b.alias(n.ColumnNames[0], c); e != nil || err != nil {
+				return e, n.ColumnNames[1:], err
+			}
+		}
+	}
+	return nil, nil, nil
+}
+
+var comparisons = map[ast.ExpressionType]struct{ function, spelling string }{
+	ast.CompareEqual:              {"=", "="},
+	ast.CompareNotEqual:           {"<>", "!="},
+	ast.CompareLessThan:           {"<", "<"},
+	ast.CompareLessThanOrEqual:    {"<=", "<="},
+	ast.CompareGreaterThan:        {">", ">"},
+	ast.CompareGreaterThanOrEqual: {">=", ">="},
+	ast.CompareDistinctFrom:       {"is_distinct_from", "IS DISTINCT FROM"},
+	ast.CompareNotDistinctFrom:    {"is_not_distinct_from", "IS NOT DISTINCT FROM"},
+}
+
+func (b *binder) compare(function string, c *clause, nodes ...ast.Expr) (expr.Expr, error) {
+	operands, err := b.exprs(c, nodes...)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.keepComparedValues(operands); err != nil {
+		return nil, err
+	}
+	return expr.Call(function, operands...)
+}
+
+func (b *binder) in(n *ast.OperatorExpression, c *clause) (expr.Expr, error) {
+	var (
+		operands []expr.Expr
+		err      error
+	)
+	if run, ok := b.text.Lifted(n.Operands[len(n.Operands)-1]); ok && run.Kind == syntax.Row {
+		if operands, err = b.exprs(c, n.Operands[0]); err == nil {
+			operands, err = appendLifted(operands, run.Items)
+		}
+	} else {
+		operands, err = b.exprs(c, n.Operands...)
+	}
+	if err == nil {
+		err = b.keepComparedValues(operands)
+	}
+	if err != nil {
+		return nil, err
+	}
+	e, err := expr.In(operands[0], operands[1:]...)
+	if err != nil || n.Type == ast.CompareIn {
+		return e, err
+	}
+	return expr.Not(e)
+}
+
+var operatorFunctions = map[ast.ExpressionType]string{
+	ast.ArrayConstructor:  "list_value",
+	ast.ArrayExtract:      "list_extract",
+	ast.OperatorCoalesce:  "coalesce",
+	ast.OperatorIsNotNull: "is_not_null",
+	ast.OperatorIsNull:    "is_null",
+	ast.OperatorTry:       "try",
+	ast.StructExtract:     "struct_extract",
+}
+
+func (b *binder) operator(n *ast.OperatorExpression, c *clause) (expr.Expr, error) {
+	switch n.Type {
+	case ast.CompareIn, ast.CompareNotIn:
+		return b.in(n, c)
+	case ast.ArraySlice:
+		return b.slice(n, c)
+	}
+	function, ok := operatorFunctions[n.Type]
+	if !ok && n.Type != ast.OperatorNot {
+		return nil, b.unsupported(n, strings.TrimPrefix(string(n.Type), "OPERATOR_"))
+	}
+	args, err := b.exprs(c, n.Operands...)
+	switch {
+	case err != nil:
+		return nil, err
+	case n.Type == ast.OperatorNot:
+		return expr.Not(args[0])
+	case n.Type == ast.ArrayExtract && args[0].Type().ID() == arrow.STRUCT:
+		function = "struct_extract"
+	}
+	return expr.Call(function, args...)
+}
+
+// slice binds a[from:to:step].
+func (b *binder) slice(n *ast.OperatorExpression, c *clause) (expr.Expr, error) {
+	args, err := b.exprs(c, n.Operands...)
+	if err != nil {
+		return nil, err
+	}
+	for i, bound := range []int64{1, -1} {
+		if isOpenBound(n.Operands[i+1]) {
+			if len(args) > 3 {
+				return nil, b.unsupported(n, "a slice with a step and an open end")
+			}
+			args[i+1] = expr.Int(bound)
+		}
+	}
+	return expr.Call("array_slice", args...)
+}
+
+// isOpenBound recognises the empty list that the parser puts for a missing bound of a slice.
+func isOpenBound(node ast.Expr) bool {
+	f, ok := node.(*ast.FunctionExpression)
+	return ok && f.FunctionName == "list_value" && len(f.Arguments) == 0
+}
+
+func (b *binder) caseWhen(n *ast.CaseExpression, c *clause) (expr.Expr, error) {
+	whens, thens := make([]expr.Expr, len(n.CaseChecks)), make([]expr.Expr, len(n.CaseChecks))
+	for i, check := range n.CaseChecks {
+		arm, err := b.exprs(c, check.When, check.Then)
+		if err != nil {
+			return nil, err
+		}
+		whens[i], thens[i] = arm[0], arm[1]
+	}
+	otherwise, err := b.expr(n.ElseExpr, c)
+	if err != nil {
+		return nil, err
+	}
+	return expr.Case(whens, thens, otherwise)
+}
+
+func (b *binder) function(n *ast.FunctionExpression, c *clause) (expr.Expr, error) {
+	name := strings.ToLower(n.FunctionName)
+	if n.Distinct || n.Filter != nil || len(n.OrderBys) > 0 || n.ExportState {
+		return nil, b.invalid(n, "%s is not an aggregate, so it takes no DISTINCT, FILTER or ORDER BY", name)
+	}
+	args, err := b.receiver(n, c)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, arg := range n.Arguments {
+		e, err := b.expr(arg.Expr, c)
+		if err != nil {
+			return nil, err
+		}
+		if arg.Name != "" && name != "struct_pack" {
+			return nil, b.invalid(arg.Expr, "%s takes no named arguments", name)
+		}
+		args, names = append(args, e), append(names, fieldName(arg))
+	}
+	if name == "struct_pack" {
+		return expr.Struct(names, args)
+	}
+	return b.call(name, args...)
+}
+
+func fieldName(arg ast.FunctionArgument) string {
+	if arg.Name != "" {
+		return arg.Name
+	}
+	return outputName(arg.Expr)
+}
+
+// receiver binds the x of x.f(), which is the first argument of f. It returns
+// nothing if the function has no qualifier, or that of a schema of functions.
+func (b *binder) receiver(n *ast.FunctionExpression, c *clause) ([]expr.Expr, error) {
+	switch strings.ToLower(n.Schema) {
+	case "", "main", "pg_catalog", "system":
+		return nil, nil
+	}
+	ref := &ast.ColumnRefExpression{ColumnNames: n.Qualification}
+	if ref.SetSpan(n.Span); len(ref.ColumnNames) == 0 {
+		if ref.ColumnNames = []string{n.Catalog, n.Schema}; n.Catalog == "" {
+			ref.ColumnNames = ref.ColumnNames[1:]
+		}
+	}
+	return b.exprs(c, ref)
+}
+
+// call binds a scalar function. Those that depend on the session are constants.
+func (b *binder) call(name string, args ...expr.Expr) (expr.Expr, error) {
+	switch {
+	case name == syntax.InnerProduct:
+		name = "<#>"
+	case name == "current_database" && len(args) == 0:
+		return expr.Constant(logical.CatalogName), nil
+	case name == "current_schema" && len(args) == 0:
+		return expr.Constant(b.Settings.Schema), nil
+	}
+	return expr.Call(name, args...)
+}

@@ -1,0 +1,100 @@
+package bind
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/planner/syntax"
+)
+
+func (b *binder) constant(n *ast.ConstantExpression) (expr.Expr, error) {
+	switch n.Literal.Kind {
+	case ast.LiteralNull:
+		return expr.Null(nil), nil
+	case ast.LiteralBoolean:
+		return expr.Bool(n.Value.Bool), nil
+	case ast.LiteralInteger, ast.LiteralNumeric:
+		return expr.Number(n.Literal.Text)
+	case ast.LiteralString:
+		return expr.Text(n.Literal.Text), nil
+	case ast.LiteralHex:
+		return expr.Constant([]byte(n.Value.Str)), nil
+	}
+	return nil, b.unsupported(n, "a "+string(n.Literal.Kind)+" literal")
+}
+
+// lifted binds a literal that the parser was spared.
+func lifted(run syntax.Literal) (expr.Expr, error) {
+	switch run.Kind {
+	case syntax.Null:
+		return expr.Null(nil), nil
+	case syntax.Bool:
+		return expr.Bool(run.Text == "true"), nil
+	case syntax.Number:
+		return expr.Number(run.Text)
+	case syntax.String:
+		return expr.Text(run.Text), nil
+	case syntax.Typed:
+		t, err := expr.ParseType(run.Text)
+		if err != nil {
+			return nil, err
+		}
+		return expr.Cast(expr.Text(run.Items[0].Text), t)
+	case syntax.List:
+		if numbers, ok := longFractions(run); ok {
+			return expr.Constant(numbers), nil
+		}
+		items, err := appendLifted(nil, run.Items)
+		if err != nil {
+			return nil, err
+		}
+		return expr.Call("list_value", items...)
+	}
+	return nil, errs.New(errs.Invalid, "a list in round brackets is not allowed here")
+}
+
+func appendLifted(to []expr.Expr, items []syntax.Literal) ([]expr.Expr, error) {
+	for _, item := range items {
+		e, err := lifted(item)
+		if err != nil {
+			return nil, err
+		}
+		to = append(to, e)
+	}
+	return to, nil
+}
+
+// longFractions reads a long list of numbers, not all whole, as doubles: it is a
+// vector, and a decimal for each item would be slow to make.
+func longFractions(list syntax.Literal) ([]float64, bool) {
+	const long = 16
+	if len(list.Items) < long {
+		return nil, false
+	}
+	numbers, fractions := make([]float64, len(list.Items)), false
+	for i, item := range list.Items {
+		var err error
+		if numbers[i], err = strconv.ParseFloat(item.Text, 64); err != nil || item.Kind != syntax.Number {
+			return nil, false
+		}
+		fractions = fractions || strings.ContainsAny(item.Text, ".eE")
+	}
+	return numbers, fractions
+}
+
+// literalVector reads a list of numbers.
+func literalVector(list syntax.Literal) ([]float32, bool) {
+	vector := make([]float32, len(list.Items))
+	for i, item := range list.Items {
+		v, err := strconv.ParseFloat(item.Text, 64)
+		if err != nil || item.Kind != syntax.Number {
+			return nil, false
+		}
+		vector[i] = float32(v)
+	}
+	return vector, true
+}

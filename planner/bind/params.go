@@ -1,0 +1,224 @@
+package bind
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/planner/logical"
+)
+
+// A parameter takes its type from its place and never from its value, so that a
+// result has the schema that was promised when the statement was prepared.
+
+// noteParam records a parameter's type, unless an earlier use has.
+func (b *binder) noteParam(index int, t arrow.DataType) {
+	if b.params[index] == nil {
+		b.params[index] = t
+	}
+}
+
+// expect notes the type of node, if it is a parameter.
+func (b *binder) expect(node ast.Expr, t arrow.DataType) {
+	if p, ok := node.(*ast.ParameterExpression); ok && p.Number <= len(b.params) {
+		b.noteParam(p.Number-1, t)
+	}
+}
+
+// settle fixes the types of the parameters in e and, if there are values, puts those in their place.
+func (b *binder) settle(e expr.Expr) (_ expr.Expr, err error) {
+	if len(b.params) == 0 {
+		return e, nil
+	}
+	e = expr.Transform(e, func(e expr.Expr) expr.Expr {
+		p, ok := e.(*expr.Param)
+		if !ok {
+			return e
+		}
+		if p.DataType == nil || p.DataType.ID() == arrow.NULL {
+			p = &expr.Param{Index: p.Index, DataType: arrow.BinaryTypes.String}
+		}
+		if b.noteParam(p.Index, p.DataType); b.Values == nil {
+			return p
+		}
+		value, fault := b.ownValue(p.Index)
+		if fault == nil {
+			value, fault = b.coerce(value, p.DataType)
+		}
+		if fault != nil {
+			err = cmp.Or(err, about("parameter "+strconv.Itoa(p.Index+1), fault))
+			return p
+		}
+		return value
+	})
+	return e, err
+}
+
+// keepComparedValues lets a parameter that is compared with a number or a time
+// keep its value's own type, so that id > ? is right for 2.5. The result is a
+// boolean either way.
+func (b *binder) keepComparedValues(operands []expr.Expr) (err error) {
+	if len(b.Values) == 0 {
+		return nil
+	}
+	var other arrow.DataType
+	for _, e := range operands {
+		if other == nil && e.Type().ID() != arrow.NULL {
+			other = e.Type()
+		}
+	}
+	for i, e := range operands {
+		p, ok := e.(*expr.Param)
+		if !ok || p.DataType != nil || other == nil {
+			continue
+		}
+		own := plainValue(b.Values[p.Index]).DataType()
+		if isNumber(other) && isNumber(own) || isInstant(other) && isInstant(own) {
+			b.noteParam(p.Index, expr.Logical(other))
+			if operands[i], err = b.ownValue(p.Index); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func isNumber(t arrow.DataType) bool {
+	return arrow.IsInteger(t.ID()) || arrow.IsFloating(t.ID()) || arrow.IsDecimal(t.ID())
+}
+
+func isInstant(t arrow.DataType) bool { return t.ID() == arrow.TIMESTAMP || t.ID() == arrow.DATE32 }
+
+// plainValue unwraps the union in which some clients send every parameter.
+func plainValue(a arrow.Array) arrow.Array {
+	if union, ok := a.(*array.DenseUnion); ok {
+		if field, row := union.Field(union.ChildID(0)), int64(union.ValueOffset(0)); row >= 0 && row < int64(field.Len()) {
+			return array.NewSlice(field, row, row+1)
+		}
+	}
+	return a
+}
+
+// ownValue returns a parameter's value in the type that it came in.
+func (b *binder) ownValue(index int) (*expr.Const, error) {
+	a := plainValue(b.Values[index])
+	if a.DataType().ID() == arrow.NULL || a.IsNull(0) {
+		return expr.Null(nil), nil
+	}
+	return expr.ConstAt(a, 0)
+}
+
+// coerce casts a constant, but refuses to round a number to a whole one.
+func (b *binder) coerce(value *expr.Const, to arrow.DataType) (*expr.Const, error) {
+	if arrow.IsInteger(to.ID()) && isNumber(value.Type()) {
+		if f, ok := value.Value().(float64); ok && f != math.Trunc(f) {
+			return nil, errs.New(errs.Invalid, "expected a whole number, not %v", f)
+		}
+	}
+	cast, err := expr.Cast(value, to)
+	if err != nil {
+		return nil, err
+	}
+	return b.evaluate(cast)
+}
+
+// evaluate works out an expression that reads no column.
+func (b *binder) evaluate(e expr.Expr) (*expr.Const, error) {
+	if c, ok := e.(*expr.Const); ok {
+		return c, nil
+	}
+	a, err := expr.Evaluate(b.Frame, e, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer a.Release()
+	return expr.ConstAt(a, 0)
+}
+
+func hasParams(e expr.Expr) (found bool) {
+	expr.Walk(e, func(e expr.Expr) bool {
+		_, ok := e.(*expr.Param)
+		found = found || ok
+		return !found
+	})
+	return found
+}
+
+// argument evaluates a constant expression to one of the Go values of
+// logical.Args, as the type want if that is not nil. A bare word is a string.
+func (b *binder) argument(node ast.Expr, want arrow.DataType) (any, error) {
+	if value, ok := plainArgument(node, want); ok {
+		return value, nil
+	}
+	var (
+		value *expr.Const
+		err   error
+	)
+	if p, ok := node.(*ast.ParameterExpression); ok && p.Number <= len(b.Values) {
+		b.expect(p, want)
+		value, err = b.ownValue(p.Number - 1)
+	} else if e, fault := b.value(node, &clause{name: "a constant", scope: &scope{}}, want); fault != nil {
+		return nil, fault
+	} else if hasParams(e) {
+		return logical.Unbound{}, nil
+	} else {
+		value, err = b.evaluate(e)
+	}
+	if err == nil && want != nil {
+		value, err = b.coerce(value, want)
+	}
+	if err != nil {
+		return nil, b.at(node, err)
+	}
+	return argumentValue(value.Value()), nil
+}
+
+// plainArgument is the short way for the usual arguments.
+func plainArgument(node ast.Expr, want arrow.DataType) (any, bool) {
+	takes := func(id arrow.Type) bool { return want == nil || want.ID() == id }
+	if name, ok := bareName(node); ok && takes(arrow.STRING) {
+		return name, true
+	}
+	switch c, ok := node.(*ast.ConstantExpression); {
+	case ok && c.Literal.Kind == ast.LiteralString:
+		return c.Literal.Text, takes(arrow.STRING)
+	case ok && c.Literal.Kind == ast.LiteralInteger && c.Value.Kind == ast.ValueInt64:
+		return c.Value.Int64, takes(arrow.INT64)
+	}
+	return nil, false
+}
+
+func argumentValue(value any) any {
+	switch v := value.(type) {
+	case uint64:
+		if v > math.MaxInt64 {
+			return float64(v)
+		}
+		return int64(v)
+	case []byte:
+		return string(v)
+	case []any:
+		items := make([]any, len(v))
+		for i, item := range v {
+			items[i] = argumentValue(item)
+		}
+		return items
+	}
+	return value
+}
+
+// about says what an error concerns, and keeps its kind and position.
+func about(subject string, err error) error {
+	offset := -1
+	if fault, ok := errors.AsType[*errs.Error](err); ok {
+		offset = fault.Offset
+	}
+	return errs.At(errs.KindOf(err), offset, "%s: %w", subject, err)
+}

@@ -1,0 +1,61 @@
+package bind
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"github.com/javelin/javelin/planner/logical"
+)
+
+func (b *binder) set(s *ast.SetStatement) (logical.Command, error) {
+	if err := b.checkSetScope(s.Scope); err != nil {
+		return nil, err
+	}
+	value, err := b.argument(s.Value, nil)
+	if err != nil {
+		return nil, err
+	}
+	name := strings.ToLower(s.Name)
+	switch value.(type) {
+	case nil:
+		return &logical.Set{Name: name, Reset: true}, nil
+	case bool, int64, float64, string, logical.Unbound:
+		return &logical.Set{Name: name, Value: fmt.Sprint(value)}, nil
+	}
+	return nil, b.invalid(s.Value, "the value of %s must be a string, a number or a boolean", name)
+}
+
+func (b *binder) reset(s *ast.ResetStatement) (logical.Command, error) {
+	if err := b.checkSetScope(s.Scope); err != nil {
+		return nil, err
+	}
+	return &logical.Set{Name: strings.ToLower(s.Name), Reset: true}, nil
+}
+
+func (b *binder) checkSetScope(scope ast.SetScope) error {
+	if scope == ast.SetScopeAutomatic || scope == ast.SetScopeSession {
+		return nil
+	}
+	return b.unsupported(nil, "SET "+string(scope))
+}
+
+func (b *binder) use(s *ast.UseStatement) (logical.Command, error) {
+	schema := s.Name
+	switch {
+	case s.Catalog != "" && !strings.EqualFold(s.Catalog, logical.CatalogName):
+		return nil, b.invalid(nil, "there is no catalog %q; the only one is %s", s.Catalog, logical.CatalogName)
+	case s.Catalog == "" && strings.EqualFold(s.Name, logical.CatalogName):
+		schema = logical.DefaultSchema
+	}
+	return &logical.Set{Name: "schema", Value: schema}, nil
+}
+
+func (b *binder) procedure(s *ast.CallStatement) (logical.Command, error) {
+	args, err := b.constantArguments(s.Function)
+	if err != nil {
+		return nil, err
+	}
+	return &logical.Call{Name: strings.ToLower(s.Function.FunctionName), Args: args}, nil
+}

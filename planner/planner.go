@@ -1,0 +1,190 @@
+// Package planner turns SQL into a tree of operators, or into a command for the
+// engine. It parses (syntax), binds (bind), rewrites (rules) and lowers.
+package planner
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/exec/rel"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/planner/bind"
+	"github.com/javelin/javelin/planner/logical"
+	"github.com/javelin/javelin/planner/rules"
+	"github.com/javelin/javelin/planner/syntax"
+)
+
+// Planner holds the cache of parsed statements. It is safe for concurrent use.
+type Planner struct {
+	parser *syntax.Parser
+}
+
+// New returns a planner whose cache holds about cacheBytes.
+func New(cacheBytes int64) *Planner {
+	return &Planner{syntax.NewParser(cacheBytes)}
+}
+
+// Statement is one parsed statement. It is immutable.
+type Statement struct {
+	parser *syntax.Parser
+	text   *syntax.Text
+}
+
+// Parse parses one statement. Here and in Statement's methods, the message of an
+// error in the SQL gives its line and column.
+func (p *Planner) Parse(sql string) (*Statement, error) {
+	text, err := p.parser.Statement(sql)
+	if err != nil {
+		return nil, err
+	}
+	return &Statement{p.parser, text}, nil
+}
+
+// Request is what a statement is planned against.
+type Request struct {
+	Catalog logical.Catalog
+	// Params has an array of one row, of any type, for each parameter.
+	Params []arrow.Array
+	// Settings are the session's, by lower-case name. See CheckSetting.
+	Settings map[string]string
+	// Part and Parts ask for the ith of n shares of the rows, if n is above 1. The
+	// first share of a statement that does not split has all its rows.
+	Part, Parts int
+}
+
+// Description is what a client may know of a statement before it is run.
+type Description struct {
+	Schema *arrow.Schema // has no fields for a command
+	Params *arrow.Schema
+	Writes bool
+	// Splits is set for a plain scan, whose rows Request.Parts shares out.
+	Splits bool
+}
+
+// Plan is a query's operators, or else a command.
+type Plan struct {
+	Root    exec.Node // of one part
+	Command logical.Command
+}
+
+// Writes reports whether the statement is a command, not a query.
+func (s *Statement) Writes() bool { return !bind.IsQuery(s.text) }
+
+// Describe binds the statement, for which it needs no parameter values.
+func (s *Statement) Describe(ctx context.Context, req Request) (_ *Description, err error) {
+	defer errs.Recover(&err)
+	if len(req.Params) == 0 {
+		req.Params = nil
+	} else if err := s.checkParams(req.Params); err != nil {
+		return nil, err
+	}
+	bound, _, err := s.bind(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	params := make([]arrow.Field, len(bound.Params))
+	for i, t := range bound.Params {
+		if params[i] = (arrow.Field{Name: s.text.Params[i], Type: t, Nullable: true}); params[i].Name == "" {
+			params[i].Name = "$" + strconv.Itoa(i+1)
+		}
+	}
+	d := &Description{Params: arrow.NewSchema(params, nil)}
+	switch {
+	case bound.Command != nil:
+		d.Schema, d.Writes = arrow.NewSchema(nil, nil), true
+	case bound.Explain:
+		d.Schema = exec.Explain(nil, false).Schema()
+	default:
+		d.Schema, d.Splits = bound.Query.Schema, isPlainScan(bound.Query.Root)
+	}
+	return d, nil
+}
+
+// Plan binds the statement to its parameters' values. It reads no rows.
+func (s *Statement) Plan(ctx context.Context, req Request) (_ *Plan, err error) {
+	defer errs.Recover(&err)
+	if err := s.checkParams(req.Params); err != nil {
+		return nil, err
+	}
+	if req.Part < 0 || req.Part >= max(1, req.Parts) {
+		return nil, errs.New(errs.Invalid, "there is no part %d of %d", req.Part, req.Parts)
+	}
+	bound, frame, err := s.bind(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	if bound.Command != nil {
+		return &Plan{Command: bound.Command}, nil
+	}
+	splits := req.Parts > 1 && !bound.Explain && isPlainScan(bound.Query.Root)
+	root, err := planQuery(ctx, bound.Query, bound.IDs, frame)
+	if err != nil {
+		return nil, s.text.Locate(err)
+	}
+	if splits {
+		return &Plan{Root: exec.Share(root, req.Part, req.Parts)}, nil
+	}
+	if root = exec.Gather(root); bound.Explain {
+		root = exec.Explain(root, bound.Analyze)
+	}
+	if req.Part > 0 {
+		root = rel.Batches(root.Schema())
+	}
+	return &Plan{Root: root}, nil
+}
+
+// planQuery rewrites and lowers a query. The result has exactly the query's schema.
+func planQuery(ctx context.Context, q *logical.Query, ids *logical.IDs, frame *expr.Frame) (exec.Node, error) {
+	if err := rules.Apply(ctx, q, ids, frame); err != nil {
+		return nil, err
+	}
+	l := lowering{ctx: ctx, frame: frame}
+	return l.query(q)
+}
+
+func (s *Statement) checkParams(values []arrow.Array) error {
+	if want := len(s.text.Params); len(values) != want {
+		return errs.New(errs.Invalid, "the statement has %d parameters, but %d values were given", want, len(values))
+	}
+	for i, v := range values {
+		if v.Len() != 1 {
+			return errs.New(errs.Invalid, "parameter %d has %d values; bind one row at a time", i+1, v.Len())
+		}
+	}
+	return nil
+}
+
+func (s *Statement) bind(ctx context.Context, req Request) (bind.Result, *expr.Frame, error) {
+	settings, err := bind.ParseSettings(req.Settings)
+	if err != nil {
+		return bind.Result{}, nil, err
+	}
+	frame := &expr.Frame{TimeZone: settings.TimeZone, Now: time.Now()}
+	bound, err := bind.Statement(ctx, s.text, bind.Env{
+		Catalog: req.Catalog, Parser: s.parser, Settings: settings, Frame: frame, Values: req.Params,
+	})
+	return bound, frame, s.text.Locate(err)
+}
+
+// isPlainScan reports whether n reads one table and treats each row by itself.
+func isPlainScan(n logical.Node) bool {
+	switch n := n.(type) {
+	case *logical.Filter:
+		return isPlainScan(n.Input)
+	case *logical.Compute:
+		return isPlainScan(n.Input)
+	case *logical.Scan:
+		return true
+	}
+	return false
+}
+
+// CheckSetting reports whether the planner knows a setting, and if so whether the value is valid.
+func CheckSetting(name, value string) (known bool, err error) {
+	return new(bind.Settings).Set(name, value)
+}
