@@ -136,7 +136,7 @@ func ParseTime(text string) (int64, bool) {
 		return nanos / 1e3, s.Rest == ""
 	}
 	stamp, ok := ParseStamp(text)
-	return stamp.Nanos / 1e3, ok
+	return stamp.Nanos / 1e3 % Day, ok
 }
 
 // ParseInterval reads text such as "1 year 2 days 03:00:00" or "90 minutes ago".

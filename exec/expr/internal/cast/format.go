@@ -118,7 +118,7 @@ func memberFormatter(v *vec.Vec, zone *time.Location) func(row int) string {
 			return "NULL"
 		}
 		text := format(i)
-		if len(v.Kids) == 0 && (text == "" || strings.ContainsAny(text, `"'(),:=[]{}`) ||
+		if len(v.Kids) == 0 && (text == "" || strings.ContainsAny(text, `"'(),:=[]{}\`) ||
 			text != strings.Trim(text, spaces) || strings.EqualFold(text, "null")) {
 			return quote(text)
 		}

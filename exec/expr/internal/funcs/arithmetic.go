@@ -70,7 +70,7 @@ func intArithmetic(op string) Kernel {
 			case '*':
 				r, ok = mulInt(x, y)
 			default:
-				if ok = y != 0 && (y != -1 || x != lo); ok && code == '/' {
+				if ok = y != 0 && (y != -1 || x != lo || code == '%'); ok && code == '/' {
 					r = x / y
 				} else if ok {
 					r = x % y
