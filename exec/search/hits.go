@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -109,6 +110,9 @@ func (n *hitNode) readHits(ctx context.Context, env *exec.Env) ([][]vector.Hit, 
 		}
 		err = batch.ForEach(ctx, s, func(b arrow.RecordBatch) error {
 			ids, distances := rowIDs(b), b.Column(distanceColumn).(*array.Float32).Values()
+			if len(lists) == 1 {
+				lists[0] = slices.Grow(lists[0], len(ids))
+			}
 			for i, query := range b.Column(queryIndexColumn).(*array.Int32).Values() {
 				lists[query] = append(lists[query], vector.Hit{ID: ids[i], Distance: distances[i]})
 			}
@@ -119,6 +123,14 @@ func (n *hitNode) readHits(ctx context.Context, env *exec.Env) ([][]vector.Hit, 
 		}
 	}
 	return lists, nil
+}
+
+func idsOf(hits []vector.Hit) []dataset.RowID {
+	ids := make([]dataset.RowID, len(hits))
+	for i, hit := range hits {
+		ids[i] = hit.ID
+	}
+	return ids
 }
 
 // rowIDs returns the first column, which holds row ids in the scans of a search too.

@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/exec/expr"
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/budget"
 	"github.com/javelin/javelin/lanceio/dataset"
@@ -15,23 +14,18 @@ import (
 	"github.com/javelin/javelin/lanceio/index/vector"
 )
 
-// A filter that passes at most fewRows rows, and at most one row in fewShare,
-// leaves too few in the nearest partitions to trust. Its rows are measured one by one.
-const (
-	fewRows  = 4096
-	fewShare = 50
-)
-
 type segment struct {
 	listed *index.Segment
 	model  *vector.Segment
 }
 
-// ivfSearch finds candidates in the segments of one index. Its input, if it has
-// one, gives the ids of the rows that pass the filter.
+// ivfSearch finds candidates in the segments of one index. If there is a
+// filter, its input is a scan for the ids of the rows that pass.
 type ivfSearch struct {
 	hitNode
-	segments []segment
+	segments     []segment
+	filter       expr.Expr
+	filterFields []int32
 }
 
 func (n *ivfSearch) String() string {
@@ -45,64 +39,43 @@ func (n *ivfSearch) String() string {
 }
 
 func (n *ivfSearch) Open(ctx context.Context, env *exec.Env, _ int) (batch.Stream, error) {
-	return n.stream(ctx, "IvfSearch", n.candidates, func(ctx context.Context) ([][]vector.Hit, error) {
-		memory := budget.Reserve(ctx, "IvfSearch")
-		defer memory.Release()
-		matches, err := n.readMatches(ctx, env, memory)
-		if err != nil {
-			return nil, err
+	return n.stream(ctx, "IvfSearch", n.candidates, func(ctx context.Context) (_ [][]vector.Hit, err error) {
+		live := make([]*dataset.RowSet, len(n.segments))
+		for i, s := range n.segments {
+			if live[i], err = s.listed.LiveRows(ctx, n.snapshot); err != nil {
+				return nil, err
+			}
 		}
-		sources, live, err := n.sources(ctx, matches)
-		if err != nil {
-			return nil, err
+		if n.filter != nil {
+			return n.searchFiltered(ctx, env, live)
 		}
-		find := func(query vector.Query) ([]vector.Hit, error) { return n.probe(ctx, env, sources, query) }
-		if matches != nil && matches.Len() <= max(int64(n.candidates), min(fewRows, live/fewShare)) {
-			env.Count(n, "exact_rows", matches.Len())
-			find = func(query vector.Query) ([]vector.Hit, error) { return n.measureAll(ctx, matches, query) }
-		}
-		lists := make([][]vector.Hit, len(n.queries))
-		return lists, budget.Each(ctx, len(lists), func(i int) (err error) {
-			lists[i], err = find(n.queries[i])
-			return err
-		})
+		return n.searchAmong(ctx, env, n.sources(live, nil))
 	})
 }
 
-// readMatches returns nil if there is no filter.
-func (n *ivfSearch) readMatches(ctx context.Context, env *exec.Env, memory *budget.Reservation) (*dataset.RowSet, error) {
-	if len(n.inputs) == 0 {
-		return nil, nil
-	}
-	s, err := env.OpenAll(ctx, n.inputs[0])
-	if err != nil {
-		return nil, err
-	}
-	matches := dataset.NewRowSet()
-	return matches, batch.ForEach(ctx, s, func(b arrow.RecordBatch) error {
-		matches.Add(rowIDs(b)...)
-		return memory.Grow(max(0, matches.Size()-memory.Held()))
-	})
-}
-
-// sources also counts the live rows, if there is a filter. A segment is held to its own fragments even
-// under a filter, because a row with a stable id may have been updated into another's.
-func (n *ivfSearch) sources(ctx context.Context, matches *dataset.RowSet) (sources []vector.Source, rows int64, err error) {
-	sources = make([]vector.Source, len(n.segments))
+// sources allows each segment its live rows that are in matches, or all of them if that is nil.
+// Matches alone would not do: a row with a stable id may have been updated into another segment.
+func (n *ivfSearch) sources(live []*dataset.RowSet, matches *dataset.RowSet) []vector.Source {
+	sources := make([]vector.Source, len(n.segments))
 	for i, s := range n.segments {
-		live, err := s.listed.LiveRows(ctx, n.snapshot)
-		if err != nil {
-			return nil, 0, err
-		}
-		if matches != nil {
-			rows += live.Len()
-		}
 		sources[i] = vector.Source{Segment: s.model, Allow: func(stored uint64) (dataset.RowID, bool) {
 			id, ok := s.listed.Remap(dataset.RowID(stored))
-			return id, ok && (matches == nil || matches.Contains(id)) && live.Contains(id)
+			return id, ok && (matches == nil || matches.Contains(id)) && live[i].Contains(id)
 		}}
 	}
-	return sources, rows, nil
+	return sources
+}
+
+func (n *ivfSearch) searchAmong(ctx context.Context, env *exec.Env, sources []vector.Source) ([][]vector.Hit, error) {
+	return n.eachQuery(ctx, func(query vector.Query) ([]vector.Hit, error) { return n.probe(ctx, env, sources, query) })
+}
+
+func (n *ivfSearch) eachQuery(ctx context.Context, find func(vector.Query) ([]vector.Hit, error)) ([][]vector.Hit, error) {
+	lists := make([][]vector.Hit, len(n.queries))
+	return lists, budget.Each(ctx, len(lists), func(i int) (err error) {
+		lists[i], err = find(n.queries[i])
+		return err
+	})
 }
 
 // probe asks the index for more rows for as long as min_distance, which is judged
@@ -119,7 +92,7 @@ func (n *ivfSearch) probe(ctx context.Context, env *exec.Env, sources []vector.S
 		}
 		exhausted := len(hits) < limits.K
 		if hits, err = n.exactly(ctx, query, hits); err != nil || exhausted || len(hits) == n.candidates {
-			return slices.Clone(hits), err
+			return hits, err
 		}
 		if err := memory.Grow(4 * vector.HitBytes * int64(limits.K)); err != nil {
 			return nil, err
@@ -128,17 +101,9 @@ func (n *ivfSearch) probe(ctx context.Context, env *exec.Env, sources []vector.S
 	}
 }
 
-func (n *ivfSearch) measureAll(ctx context.Context, matches *dataset.RowSet, query vector.Query) ([]vector.Hit, error) {
-	hits := make([]vector.Hit, 0, matches.Len())
-	for id := range matches.All() {
-		hits = append(hits, vector.Hit{ID: id})
-	}
-	hits, err := n.exactly(ctx, query, hits)
-	return slices.Clone(hits), err
-}
-
 // exactly returns the best candidates among hits, by exact distance.
 func (n *ivfSearch) exactly(ctx context.Context, query vector.Query, hits []vector.Hit) ([]vector.Hit, error) {
 	hits, err := n.rescore(ctx, query, hits)
-	return nearest(slices.DeleteFunc(hits, func(hit vector.Hit) bool { return n.within.tooNear(hit.Distance) }), n.candidates), err
+	hits = slices.DeleteFunc(hits, func(hit vector.Hit) bool { return n.within.tooNear(hit.Distance) })
+	return slices.Clone(nearest(hits, n.candidates)), err
 }

@@ -143,7 +143,7 @@ func (v *vectorSearch) planArms(ctx context.Context, spec *VectorSpec, indexes [
 		rest.And(indexedFragments(indexes))
 	}
 	if len(segments) > 0 {
-		ivf := &ivfSearch{hitNode{vectorSearch: v}, segments}
+		ivf := &ivfSearch{hitNode{vectorSearch: v}, segments, spec.Filter, spec.FilterFields}
 		if spec.Filter != nil {
 			if ivf.inputs, err = scanOf(ctx, spec, covered, dataset.RowIDField); err != nil {
 				return nil, err

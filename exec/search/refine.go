@@ -8,7 +8,6 @@ import (
 
 	"github.com/javelin/javelin/exec"
 	"github.com/javelin/javelin/lanceio/batch"
-	"github.com/javelin/javelin/lanceio/dataset"
 	"github.com/javelin/javelin/lanceio/index/vector"
 )
 
@@ -38,12 +37,9 @@ func (n *refine) Open(ctx context.Context, env *exec.Env, _ int) (batch.Stream, 
 // rescore gives hits their exact distances, in place, and drops those that have none.
 func (v *vectorSearch) rescore(ctx context.Context, query vector.Query, hits []vector.Hit) ([]vector.Hit, error) {
 	rows := max(1, min(len(hits), batch.MaxRows, batch.TargetBytes/(4*v.dim)))
-	ids, distances := make([]dataset.RowID, rows), make([]float32, rows)
+	distances := make([]float32, rows)
 	for run := range slices.Chunk(hits, rows) {
-		for i, hit := range run {
-			ids[i] = hit.ID
-		}
-		b, err := v.snapshot.Take(ctx, ids[:len(run)], []int32{v.column.ID})
+		b, err := v.snapshot.Take(ctx, idsOf(run), []int32{v.column.ID})
 		if err != nil {
 			return nil, err
 		}

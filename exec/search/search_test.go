@@ -11,7 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/javelin/javelin/exec"
 	"github.com/javelin/javelin/internal/testkit"
+	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/budget"
 	"github.com/javelin/javelin/lanceio/errs"
 )
@@ -70,6 +72,38 @@ func TestFewMatchesAreSearchedExactly(t *testing.T) {
 		if want := run(t, spec); !reflect.DeepEqual(got, want) || len(got[0].IDs) != 10 {
 			t.Errorf("%s: got %v, want %v", table, got, want)
 		}
+	}
+}
+
+func TestTestingTheNearestRowsKeepsTheAnswer(t *testing.T) {
+	defer func(was int64) { scannedPerTaken = was }(scannedPerTaken)
+	root := fixtures(t)
+	queries, cases := pylanceCases(t)
+	for _, c := range cases {
+		if c.MaxPrice == nil || c.UseIndex != nil {
+			continue
+		}
+		all := specOf(t, root, c.Table, c.Version)
+		for i, price := range []float64{3, 6, 30, 90} {
+			spec := where(t, all, "price", "<", price)
+			spec.Queries, spec.NProbes = queries[i:][:1+i%2], count(int64(1+i))
+			scannedPerTaken = math.MaxInt64
+			want := run(t, spec)
+			scannedPerTaken = 1
+			if got := run(t, spec); !reflect.DeepEqual(got, want) {
+				t.Fatalf("%s, %s, price < %v: got %v, want %v", c.Table, c.Stage, price, got, want)
+			}
+		}
+	}
+
+	node, err := PlanVector(t.Context(), where(t, specOf(t, root, "line", 0, origin), "price", "<", 50.0))
+	check(t, err)
+	s, err := new(exec.Env).Run(t.Context(), exec.Explain(node, true))
+	check(t, err)
+	plan, err := batch.CollectOne(t.Context(), s)
+	check(t, err)
+	if text := plan.Column(0).String(); !strings.Contains(text, "tested_rows=48") {
+		t.Errorf("the nearest rows were not tested: %s", text)
 	}
 }
 

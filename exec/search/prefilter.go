@@ -1,0 +1,140 @@
+package search
+
+import (
+	"context"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/lanceio/batch"
+	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/index/vector"
+)
+
+// A filter that passes at most fewRows rows, and at most one row in fewShare,
+// leaves too few in the nearest partitions to trust. Its rows are measured one by one.
+const (
+	fewRows  = 2048
+	fewShare = 50
+)
+
+// scannedPerTaken is about how many rows can be scanned for the cost of taking
+// one. It chooses between two ways to the same answer, so tests vary it.
+var scannedPerTaken int64 = 200
+
+// searchFiltered scans for matches only as far as it must: until they prove to be
+// more than few, and then on only if the nearest rows hold too few of them.
+func (n *ivfSearch) searchFiltered(ctx context.Context, env *exec.Env, live []*dataset.RowSet) ([][]vector.Hit, error) {
+	s, err := env.OpenAll(ctx, n.inputs[0])
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	memory := budget.Reserve(ctx, "IvfSearch")
+	defer memory.Release()
+
+	var rows int64
+	for _, set := range live {
+		rows += set.Len()
+	}
+	matches, few := dataset.NewRowSet(), max(int64(n.candidates), min(fewRows, rows/fewShare))
+	if err := readMatches(ctx, s, matches, few, memory); err != nil {
+		return nil, err
+	}
+	if matches.Len() <= few {
+		env.Count(n, "exact_rows", matches.Len())
+		return n.eachQuery(ctx, func(query vector.Query) ([]vector.Hit, error) { return n.measureAll(ctx, matches, query) })
+	}
+	if n.within.low == nil {
+		sources, affordable := n.sources(live, nil), int(rows/scannedPerTaken)/len(n.queries)
+		lists, err := n.eachQuery(ctx, func(query vector.Query) ([]vector.Hit, error) {
+			return n.testNearest(ctx, env, sources, query, affordable)
+		})
+		if err != nil || !slices.ContainsFunc(lists, func(hits []vector.Hit) bool { return hits == nil }) {
+			return lists, err
+		}
+	}
+	if err := readMatches(ctx, s, matches, math.MaxInt64, memory); err != nil {
+		return nil, err
+	}
+	return n.searchAmong(ctx, env, n.sources(live, matches))
+}
+
+// readMatches adds row ids to matches until it has added more than limit, or s ends.
+func readMatches(ctx context.Context, s batch.Stream, matches *dataset.RowSet, limit int64, memory *budget.Reservation) error {
+	for limit >= 0 {
+		b, err := s.Next(ctx)
+		if err == io.EOF {
+			break
+		} else if err != nil {
+			return err
+		}
+		matches.Add(rowIDs(b)...)
+		limit -= b.NumRows()
+		b.Release()
+		if err := memory.Grow(max(0, matches.Size()-memory.Held())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// testNearest searches without the filter and tests the rows in rank order. The
+// first to pass are just those that a search among all matches would find. It
+// returns nil if the affordable rows of the first probes hold too few.
+func (n *ivfSearch) testNearest(ctx context.Context, env *exec.Env, sources []vector.Source, query vector.Query, affordable int) ([]vector.Hit, error) {
+	const firstGuess, rowsPerTake = 16, 48
+	if n.candidates > affordable/firstGuess {
+		return nil, nil
+	}
+	memory := budget.Reserve(ctx, "IvfSearch")
+	defer memory.Release()
+	var passed []vector.Hit
+	for k, tested := firstGuess*n.candidates, 0; k <= affordable; k = 2 * k * n.candidates / max(len(passed), 1) {
+		if err := memory.Grow(3 * vector.HitBytes * int64(k)); err != nil {
+			return nil, err
+		}
+		hits, probed, err := vector.Search(ctx, sources, query, vector.Limits{K: k, MinProbes: n.minProbes, MaxProbes: n.minProbes})
+		if err != nil {
+			return nil, err
+		}
+		env.Count(n, "probes", int64(probed))
+		for run := range slices.Chunk(hits[tested:], rowsPerTake) {
+			env.Count(n, "tested_rows", int64(len(run)))
+			if passed, err = n.appendPassing(ctx, env, passed, run); err != nil {
+				return nil, err
+			}
+			if len(passed) >= n.candidates {
+				return passed[:n.candidates], nil
+			}
+		}
+		if tested = len(hits); tested < k {
+			break
+		}
+	}
+	return nil, nil
+}
+
+func (n *ivfSearch) appendPassing(ctx context.Context, env *exec.Env, passed, hits []vector.Hit) ([]vector.Hit, error) {
+	b, err := n.snapshot.Take(ctx, idsOf(hits), n.filterFields)
+	if err != nil {
+		return nil, err
+	}
+	defer b.Release()
+	rows, err := expr.Select(env.Frame(), n.filter, b, nil)
+	for _, row := range rows {
+		passed = append(passed, hits[row])
+	}
+	return passed, err
+}
+
+func (n *ivfSearch) measureAll(ctx context.Context, matches *dataset.RowSet, query vector.Query) ([]vector.Hit, error) {
+	hits := make([]vector.Hit, 0, matches.Len())
+	for id := range matches.All() {
+		hits = append(hits, vector.Hit{ID: id})
+	}
+	return n.exactly(ctx, query, hits)
+}
