@@ -1,12 +1,13 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -35,7 +36,16 @@ const (
 		flagNoTransactionFile | flagCoveringIndex | flagMixedFileVersions
 )
 
-var refusedFlagNames = map[uint64]string{
+var flagNames = map[uint64]string{
+	flagDeletions:         "deletion files",
+	flagStableRowIDs:      "stable row ids",
+	flagObsoleteV2:        "2.x files",
+	flagConfig:            "table config",
+	flagBasePaths:         "base paths",
+	flagNoTransactionFile: "inline transactions only",
+	flagCoveringIndex:     "covering indexes",
+	flagMixedFileVersions: "mixed file versions",
+
 	1 << 6:  "data overlay files",
 	1 << 9:  "fragment reuse with stable row ids",
 	1 << 10: "tagged fragment reuse",
@@ -43,7 +53,10 @@ var refusedFlagNames = map[uint64]string{
 	1 << 12: "a fragment tree",
 	1 << 13: "independent covering fields",
 	1 << 14: "managed blobs",
+	1 << 15: "field ids that are never reused",
 	1 << 16: "zone statistics in data files",
+	1 << 17: "object metadata",
+	1 << 18: "indexes of row addresses",
 	1 << 19: "deletions held in the manifest",
 }
 
@@ -98,13 +111,19 @@ func parseSection(data []byte, position uint64, into proto.Message) (int, error)
 	return int(end), proto.Unmarshal(body[start:end], into)
 }
 
+// FeatureNames names the bits of a manifest's reader or writer flags.
+func FeatureNames(flags uint64) []string {
+	var names []string
+	for ; flags != 0; flags &= flags - 1 {
+		flag := flags & -flags
+		names = append(names, fmt.Sprintf("%s (feature flag %d)", cmp.Or(flagNames[flag], "an unknown feature"), flag))
+	}
+	return names
+}
+
 func checkFeatures(m *tablepb.Manifest) error {
 	if unknown := m.ReaderFeatureFlags &^ readableFlags; unknown != 0 {
-		flag := uint64(1) << bits.TrailingZeros64(unknown)
-		if name, ok := refusedFlagNames[flag]; ok {
-			return errs.New(errs.Unsupported, "%s (reader feature flag %d)", name, flag)
-		}
-		return errs.New(errs.Unsupported, "the unknown reader feature flag %d", flag)
+		return errs.New(errs.Unsupported, "%s", strings.Join(FeatureNames(unknown), ", "))
 	}
 	if format := m.DataFormat.GetFileFormat(); format != "" && format != "lance" {
 		return errs.New(errs.Unsupported, "the file format %q", format)

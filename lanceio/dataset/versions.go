@@ -3,6 +3,7 @@ package dataset
 import (
 	"context"
 	"iter"
+	"math"
 	"sort"
 	"time"
 
@@ -22,15 +23,20 @@ type VersionInfo struct {
 	NumRows   int64
 }
 
-// Versions yields the versions that still exist, oldest first. After an error
-// about one version, whose number it yields too, it can go on to the next.
+// Versions yields the versions that still exist, oldest first.
 func (t *Table) Versions(ctx context.Context) iter.Seq2[VersionInfo, error] {
+	return t.LastVersions(ctx, math.MaxInt)
+}
+
+// LastVersions yields the newest n versions, oldest first. After an error about
+// one version, whose number it yields too, it can go on to the next.
+func (t *Table) LastVersions(ctx context.Context, n int) iter.Seq2[VersionInfo, error] {
 	return func(yield func(VersionInfo, error) bool) {
 		names, err := t.listManifests(ctx)
 		if err != nil {
 			yield(VersionInfo{}, err)
 		}
-		for _, name := range names {
+		for _, name := range names[len(names)-min(max(n, 0), len(names)):] {
 			found, err := t.statManifest(ctx, name)
 			if errs.Is(err, errs.NotFound) {
 				continue // cleaned up since the listing

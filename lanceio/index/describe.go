@@ -3,6 +3,7 @@ package index
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -53,14 +54,13 @@ func Describe(ctx context.Context, snapshot *dataset.Snapshot, criteria Criteria
 		if err := x.checkSegments(); err != nil {
 			return nil, err
 		}
-		details, err := x.Segments[0].details(ctx, snapshot)
+		d, err := x.Describe(ctx, snapshot)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if err != nil {
 			log.WarnContext(ctx, "leaving out an index whose details cannot be read", "table", snapshot.Table().Path(), "index", x.Name, "error", err)
 			continue
 		}
-		d := x.describe(snapshot, details)
 		if criteria.Type == "" || sameType(criteria.Type, d.Type) || sameType(criteria.Type, string(x.Segments[0].Kind)) {
 			described = append(described, d)
 		}
@@ -100,8 +100,16 @@ func (x *Index) checkSegments() error {
 
 func (k Kind) isSystem() bool { return k == FragmentReuse || k == MemWal }
 
-func (x *Index) describe(snapshot *dataset.Snapshot, details details) Description {
+// Describe sums up one index of the snapshot.
+func (x *Index) Describe(ctx context.Context, snapshot *dataset.Snapshot) (Description, error) {
+	if err := x.checkSegments(); err != nil {
+		return Description{}, err
+	}
 	first := x.Segments[0]
+	details, err := first.details(ctx, snapshot)
+	if err != nil {
+		return Description{}, fmt.Errorf("reading the details of index %q: %w", x.Name, err)
+	}
 	d := Description{
 		Index: x, Type: details.typeName, TypeURL: details.typeURL, Details: details.json,
 		Keys: first.Keys, Included: first.Included, SizeKnown: true,
@@ -111,7 +119,7 @@ func (x *Index) describe(snapshot *dataset.Snapshot, details details) Descriptio
 		size, known := segment.Size()
 		d.Size, d.SizeKnown = d.Size+size, d.SizeKnown && known
 	}
-	return d
+	return d, nil
 }
 
 func liveRows(snapshot *dataset.Snapshot, fragments *roaring.Bitmap) (rows int64) {

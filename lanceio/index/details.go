@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/pb/indexpb"
 	"github.com/javelin/javelin/pb/tablepb"
 )
@@ -34,7 +35,7 @@ func (s *Segment) details(ctx context.Context, snapshot *dataset.Snapshot) (d de
 	} else {
 		d.typeName, d.typeURL = string(s.Kind), s.Details.GetTypeUrl()
 		if fields, err = scalarJSON(s.Details); err != nil {
-			return d, err
+			return d, errs.New(errs.Corrupt, "%w; rebuild it", err)
 		}
 	}
 	d.json, err = json.Marshal(fields)

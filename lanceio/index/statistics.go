@@ -26,14 +26,11 @@ func StatisticsOf(ctx context.Context, snapshot *dataset.Snapshot, name string) 
 	if err != nil {
 		return Statistics{}, err
 	}
-	if err := x.checkSegments(); err != nil {
-		return Statistics{}, err
-	}
-	details, err := x.Segments[0].details(ctx, snapshot)
+	d, err := x.Describe(ctx, snapshot)
 	if err != nil {
 		return Statistics{}, err
 	}
-	stats := Statistics{Name: x.Name, Type: details.typeName}
+	stats := Statistics{Name: x.Name, Type: d.Type}
 	for _, segment := range x.Segments {
 		rows := liveRows(snapshot, segment.Fragments)
 		figures := object{"uuid": segment.UUID, "num_indexed_rows": rows}
