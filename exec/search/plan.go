@@ -91,11 +91,14 @@ func (v *vectorSearch) chooseIndex(ctx context.Context, indexes []*index.Index, 
 			return nil, err
 		}
 	}
+	if options.NoIndex {
+		if !settled && len(indexes) > 0 {
+			v.metric, err = vector.MetricOf(ctx, v.snapshot, indexes[0].Segments[0])
+		}
+		return nil, err
+	}
 	for _, candidate := range indexes {
 		for _, listed := range candidate.Segments {
-			if settled && options.NoIndex {
-				return nil, nil
-			}
 			model, err := vector.Open(ctx, v.snapshot, listed)
 			if err != nil {
 				return nil, err
@@ -103,7 +106,7 @@ func (v *vectorSearch) chooseIndex(ctx context.Context, indexes []*index.Index, 
 			if !settled {
 				v.metric, settled = model.Metric(), true
 			}
-			if !options.NoIndex && model.Searchable() && model.Metric() == v.metric {
+			if model.Searchable() && model.Metric() == v.metric {
 				segments = append(segments, segment{listed, model})
 			}
 		}

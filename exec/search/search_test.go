@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -111,6 +112,26 @@ func TestStaleEntriesGoBeforeTheCut(t *testing.T) {
 	expect(t, specOf(t, fixtures(t), "stale", 0, []float32{205, 0}), series(199, -1, 10))
 }
 
+func TestProbingEverythingIsExactAtEveryVersion(t *testing.T) {
+	queries, _ := pylanceCases(t)
+	for _, table := range []string{"churn", "churn_stable", "stale"} {
+		for version := range specOf(t, fixtures(t), table, 0).Snapshot.Version() {
+			spec := specOf(t, fixtures(t), table, version+1, queries[0])
+			if table == "stale" {
+				spec.Queries = [][]float32{{205, 0}}
+			}
+			for _, spec := range []VectorSpec{spec, where(t, spec, "price", "<", 70.0)} {
+				spec.K = count(150)
+				got := run(t, spec)
+				spec.NoIndex = true
+				if want := run(t, spec); !reflect.DeepEqual(got, want) {
+					t.Errorf("%s at version %d: got %v, want %v", table, version+1, got, want)
+				}
+			}
+		}
+	}
+}
+
 func TestLowerRowIDWinsATie(t *testing.T) {
 	spec := specOf(t, fixtures(t), "ties", 0, []float32{1, 0})
 	for _, spec.Options = range []Options{{}, {NoIndex: true}, {RefineFactor: count(2)}} {
@@ -162,7 +183,7 @@ func TestRowsWithoutADistanceAreLeftOut(t *testing.T) {
 func TestEveryKindOfSegmentIsAnswered(t *testing.T) {
 	root := fixtures(t)
 	queries, _ := pylanceCases(t)
-	for _, table := range []string{"sq", "pq4", "graph", "deferred"} {
+	for _, table := range []string{"sq", "pq4", "graph", "deferred", "legacy"} {
 		spec := specOf(t, root, table, 0, queries[0])
 		spec.FastSearch, spec.RefineFactor = true, count(20)
 		exact := spec
@@ -237,8 +258,27 @@ func TestDamagedIndexIsNamed(t *testing.T) {
 		if _, err := try(t.Context(), spec); !errs.Is(err, errs.Corrupt) || !strings.Contains(err.Error(), name) {
 			t.Errorf("got %v", err)
 		}
-		spec.Options = Options{NoIndex: true, Metric: "cosine", K: count(1)}
+		spec.Options = Options{NoIndex: true, K: count(1)}
 		expect(t, spec, []int64{0}, 0)
+	}
+}
+
+func TestDamagedIndexBytesNeverPanic(t *testing.T) {
+	root := t.TempDir()
+	check(t, os.Rename(testkit.Copy(t, filepath.Join(fixtures(t), "circle.lance")), filepath.Join(root, "circle.lance")))
+	paths, _ := filepath.Glob(filepath.Join(root, "circle.lance", "_indices", "*", "*.idx"))
+	r := rand.New(rand.NewPCG(1, 1))
+	for i := range 400 {
+		path := paths[i%2]
+		whole, err := os.ReadFile(path)
+		check(t, err)
+		damaged := slices.Clone(whole)
+		damaged[len(whole)-1-r.IntN(min(len(whole), 900))] ^= 1 << r.IntN(8)
+		check(t, os.WriteFile(path, damaged, 0o644))
+		if _, err := try(t.Context(), specOf(t, root, "circle", 0, []float32{1, 0})); err != nil && errs.KindOf(err) == errs.Internal {
+			t.Errorf("round %d: %v", i, err)
+		}
+		check(t, os.WriteFile(path, whole, 0o644))
 	}
 }
 

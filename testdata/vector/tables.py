@@ -118,11 +118,28 @@ def small(root: Path) -> None:
     index(lance.write_dataset(rows(0, vectors(600)), root / "sq.lance"), "IVF_SQ", "cosine", 2)
     index(lance.write_dataset(rows(0, vectors(600)), root / "pq4.lance"), "IVF_PQ", "cosine", 2, num_bits=4)
     index(lance.write_dataset(rows(0, vectors(600)), root / "graph.lance"), "IVF_HNSW_FLAT", "cosine", 2)
+    table = lance.write_dataset(rows(0, vectors(600)), root / "legacy.lance")
+    index(table, "IVF_PQ", "cosine", 2, index_file_version="Legacy")
 
     table = lance.write_dataset(rows(0, vectors(600)), root / "deferred.lance", max_rows_per_file=200)
     index(table, "IVF_FLAT", "cosine", 2)
     table.delete("id % 3 = 0")
     table.optimize.compact_files(defer_index_remap=True)
+
+
+def churn(path: Path, stable: bool) -> None:
+    """Changes vectors both in place and by moving rows, and folds the changes into the index in each way."""
+    table = lance.write_dataset(rows(0, vectors(600)), path, max_rows_per_file=200, enable_stable_row_ids=stable)
+    index(table, "IVF_FLAT", "l2", 3)
+    for step, segments_to_merge in enumerate((1, 0, 2, None)):
+        for dropped in ([], ["price"]):
+            changed = rows(int(rng.integers(0, 500)), vectors(100)).drop_columns(dropped)
+            table.merge_insert("id").when_matched_update_all().execute(changed)
+        table.delete(f"id % 11 = {step}")
+        table.optimize.optimize_indices(num_indices_to_merge=segments_to_merge)
+        if step % 2:
+            table.optimize.compact_files(defer_index_remap=step == 1 and not stable)
+        table = lance.dataset(path)
 
 
 def main(root: Path) -> None:
@@ -131,6 +148,8 @@ def main(root: Path) -> None:
             life(root / f"{kind.lower()}_{metric}.lance", kind, metric, stable=False)
     life(root / "ivf_pq_stable.lance", "IVF_PQ", "l2", stable=True)
     small(root)
+    churn(root / "churn.lance", stable=False)
+    churn(root / "churn_stable.lance", stable=True)
     (root / "cases.json").write_text(json.dumps({"queries": QUERIES.tolist(), "cases": cases}))
 
 

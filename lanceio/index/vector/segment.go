@@ -36,7 +36,7 @@ type Segment struct {
 	quantizer  quantizer // nil if the segment is of a kind that cannot be searched
 }
 
-// Type returns the kind of index, such as "IVF_PQ", or "" if its files do not say.
+// Type returns the kind of a searchable segment, such as "IVF_PQ".
 func (s *Segment) Type() string { return s.indexType }
 
 // Metric returns the metric that the segment was built for.
@@ -52,10 +52,11 @@ func (s *Segment) Exact() bool { return s.quantizer.exact() }
 func Open(ctx context.Context, snapshot *dataset.Snapshot, listed *index.Segment) (*Segment, error) {
 	kept := snapshot.Caches().Index
 	return cache.Get(ctx, kept, cache.Key{Kind: "ivf segment", Path: listed.Dir, Tag: listed.UUID}, func(ctx context.Context) (*Segment, int64, error) {
-		s := &Segment{dir: listed.Dir, cache: kept, metric: declaredMetric(listed)}
+		s := &Segment{dir: listed.Dir, cache: kept}
 		switch err := s.read(ctx, snapshot, listed); {
 		case errs.Is(err, errs.Unsupported):
-			return &Segment{indexType: s.indexType, metric: s.metric}, 0, nil
+			metric, err := MetricOf(ctx, snapshot, listed)
+			return &Segment{metric: metric}, 0, err
 		case err != nil:
 			return nil, 0, s.blame(err)
 		}
@@ -64,18 +65,21 @@ func Open(ctx context.Context, snapshot *dataset.Snapshot, listed *index.Segment
 	})
 }
 
-// declaredMetric is the manifest's word, which stands if the files cannot be read. Old segments have none.
-func declaredMetric(listed *index.Segment) Metric {
-	var details indexpb.VectorIndexDetails
-	if proto.Unmarshal(listed.Details.GetValue(), &details) != nil || uint32(details.MetricType) > uint32(Hamming) {
-		return L2
+// MetricOf returns the metric of a segment of any layout, from the manifest if that says.
+func MetricOf(ctx context.Context, snapshot *dataset.Snapshot, listed *index.Segment) (Metric, error) {
+	details, err := listed.VectorDetails(ctx, snapshot)
+	if err != nil {
+		return 0, err
 	}
-	return Metric(details.MetricType)
+	if uint32(details.GetMetricType()) > uint32(Hamming) {
+		return 0, errs.New(errs.Unsupported, "index %q has unknown metric %d; name a metric and set use_index => false", listed.Name, details.GetMetricType())
+	}
+	return Metric(details.GetMetricType()), nil
 }
 
 func (s *Segment) blame(err error) error {
 	if errs.Is(err, errs.Corrupt) || errs.Is(err, errs.NotFound) {
-		return errs.New(errs.Corrupt, "vector index %s: %w; rebuild the index, or search with use_index => false and a metric", s.dir, err)
+		return errs.New(errs.Corrupt, "vector index %s: %w; rebuild the index, or search with use_index => false", s.dir, err)
 	}
 	return fmt.Errorf("vector index %s: %w", s.dir, err)
 }
