@@ -115,18 +115,21 @@ func (b *binder) ownValue(index int) (*expr.Const, error) {
 	return expr.ConstAt(a, 0)
 }
 
-// coerce casts a constant, but refuses to round a number to a whole one.
+// coerce casts a constant, but refuses to round a number to an integer or a decimal.
 func (b *binder) coerce(value *expr.Const, to arrow.DataType) (*expr.Const, error) {
-	if arrow.IsInteger(to.ID()) && isNumber(value.Type()) {
-		if f, ok := value.Value().(float64); ok && f != math.Trunc(f) {
-			return nil, errs.New(errs.Invalid, "expected a whole number, not %v", f)
-		}
-	}
 	cast, err := expr.Cast(value, to)
 	if err != nil {
 		return nil, err
 	}
-	return b.evaluate(cast)
+	result, err := b.evaluate(cast)
+	if err != nil || value.IsNull() || !isNumber(value.Type()) || !isNumber(to) || arrow.IsFloating(to.ID()) {
+		return result, err
+	}
+	back, err := expr.Cast(result, value.Type())
+	if err != nil || !expr.Equal(back, value) {
+		return nil, errs.New(errs.Invalid, "expected %s, which cannot hold %s; use a CAST to choose the type", expr.TypeName(to), value)
+	}
+	return result, nil
 }
 
 // evaluate works out an expression that reads no column.

@@ -53,10 +53,10 @@ func (b *binder) prefilter(leaf *logical.Stored, entries []entry, node ast.Expr)
 		statement := b.text
 		b.text = text
 		leaf.Filter, err = b.condition(text.Tree.(ast.Expr), &clause{name: "a search's filter", scope: &scope{entries: entries}})
-		b.text, err = statement, text.Locate(err)
+		b.text = statement
 	}
 	if err != nil {
-		return errs.At(errs.KindOf(err), b.offset(node), "%w in the filter", err)
+		return errs.At(errs.KindOf(err), b.offset(node), "in the filter: %w", err)
 	}
 	return nil
 }
