@@ -66,9 +66,9 @@ func (s *Snapshot) locate(baseID *uint32, folder, name string) (string, error) {
 		if base.Id != *baseID {
 			continue
 		}
-		dir, inside := withinRoot(s.table.store, base.Path)
+		dir, inside := s.baseDirs[base.Id]
 		if !inside {
-			return "", errs.New(errs.Denied, "table %s keeps files in %s, which is outside the root; serve a root that holds both", s.table.name(), base.Path)
+			return "", errs.New(errs.Denied, "table %s keeps files in %s, which is outside the root or gone; serve a root that holds both", s.table.name(), base.Path)
 		}
 		if base.IsDatasetRoot {
 			dir = join(dir, folder)
@@ -76,6 +76,46 @@ func (s *Snapshot) locate(baseID *uint32, folder, name string) (string, error) {
 		return join(dir, name), nil
 	}
 	return "", damaged(s.file.info.Path, fmt.Errorf("it lacks base path %d", *baseID))
+}
+
+// findBases notes the folder of each base path that lies inside the root.
+func (s *Snapshot) findBases(ctx context.Context) error {
+	for _, base := range s.manifest.BasePaths {
+		dir, inside, err := s.table.findBase(ctx, base.Path)
+		if err != nil {
+			return err
+		}
+		if inside {
+			if s.baseDirs == nil {
+				s.baseDirs = map[uint32]string{}
+			}
+			s.baseDirs[base.Id] = dir
+		}
+	}
+	return nil
+}
+
+// findBase has to search for a relative location: Lance records one as it was
+// typed, without the working folder. Each folder above the table is tried as
+// that, nearest first. A wrong guess finds no file, as their names are unique.
+func (t *Table) findBase(ctx context.Context, location string) (dir string, inside bool, _ error) {
+	if path.IsAbs(location) || strings.Contains(location, "://") {
+		dir, inside = withinRoot(t.store, location)
+		return dir, inside, nil
+	}
+	for _, root := range t.store.Locations() {
+		for working := path.Join(root, t.path); path.IsAbs(working); working = path.Dir(working) {
+			if dir, inside = withinRoot(t.store, path.Join(working, location)); inside {
+				if entries, err := t.store.ListDir(ctx, dir); len(entries) > 0 || err != nil && !errs.Is(err, errs.Denied) {
+					return dir, true, err
+				}
+			}
+			if working == "/" {
+				break
+			}
+		}
+	}
+	return "", false, nil
 }
 
 // withinRoot turns an absolute path or URL into a path of the store.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -193,5 +194,41 @@ func TestReadsOnlyWhatIsAskedFor(t *testing.T) {
 	must(s.Take(ctx, []RowID{5000}, vec))
 	if counts.Reads.Load() != 1 || counts.Bytes.Load() > 32<<10 {
 		t.Errorf("a warm take of one value made %d reads of %d bytes", counts.Reads.Load(), counts.Bytes.Load())
+	}
+}
+
+func TestBatchesOfWideRowsStayBounded(t *testing.T) {
+	s := histories(t).snapshot(t, "wide", Ref{})
+	var rows int64
+	for _, b := range must(batch.Collect(t.Context(), must(s.Scan([]int32{0})))) {
+		if rows += b.NumRows(); b.NumRows() > 1 && batch.Size(b) > batch.TargetBytes {
+			t.Errorf("a batch of %d rows has %d bytes", b.NumRows(), batch.Size(b))
+		}
+	}
+	if rows != 301 {
+		t.Errorf("read %d rows", rows)
+	}
+}
+
+func TestASnapshotIsWeighedAtAboutItsTrueSize(t *testing.T) {
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // the first only ages what pools hold
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	root := histories(t)
+	for name, version := range map[string]uint64{"stable": 4, "evolved_2_2": 8, "indexed": 8} {
+		table, kept := Open(root, name+".lance", Caches{}), make([]*Snapshot, 200)
+		before := heap()
+		for i := range kept {
+			kept[i] = must(table.Snapshot(t.Context(), Ref{Version: version}))
+		}
+		actual := (heap() - before) / int64(len(kept))
+		if weight := kept[0].size(); weight < actual*9/10 || weight > actual*3/2 {
+			t.Errorf("%s is weighed at %d bytes, and takes %d", name, weight, actual)
+		}
+		runtime.KeepAlive(kept)
 	}
 }

@@ -29,6 +29,7 @@ type Snapshot struct {
 	byID        map[uint32]*Fragment
 	fragmentIDs *roaring.Bitmap
 	rows        int64
+	baseDirs    map[uint32]string
 }
 
 // Fragment is a run of rows, whose columns lie in one or more data files.
@@ -61,6 +62,9 @@ func (t *Table) newSnapshot(ctx context.Context, found manifestFile, data []byte
 	s := &Snapshot{table: t, file: found}
 	if err := s.decode(data); err != nil {
 		return nil, t.explainManifest(found, err)
+	}
+	if err := s.findBases(ctx); err != nil {
+		return nil, err
 	}
 	if err := s.countRows(ctx); err != nil {
 		return nil, err

@@ -281,7 +281,7 @@ type BasePath struct {
 	Id            uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	Name          *string                `protobuf:"bytes,2,opt,name=name,proto3,oneof" json:"name,omitempty"`
 	IsDatasetRoot bool                   `protobuf:"varint,3,opt,name=is_dataset_root,json=isDatasetRoot,proto3" json:"is_dataset_root,omitempty"` // files lie in data/, _deletions/ and _indices/
-	Path          string                 `protobuf:"bytes,4,opt,name=path,proto3" json:"path,omitempty"`                                           // absolute
+	Path          string                 `protobuf:"bytes,4,opt,name=path,proto3" json:"path,omitempty"`                                           // as the writer spelled it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }

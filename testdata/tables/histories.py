@@ -4,6 +4,8 @@ Writes DIR/NAME.lance, DIR/expected/NAME/VERSION.arrow, and DIR/expected/root.tx
 which holds the absolute path that clones and branches refer to.
 """
 
+import contextlib
+import os
 import sys
 from collections.abc import Callable
 from datetime import timedelta
@@ -137,6 +139,26 @@ def branched(path: Path) -> None:
     append(clone, 400, 410).delete("id = 250")
 
 
+def relative(path: Path) -> None:
+    """A clone whose base path is relative to the working folder of its writer."""
+    with contextlib.chdir(path.parent.parent):
+        source = Path(path.parent.name, "sources", "relative.lance")
+        write(source, 150).shallow_clone(source.parent.with_name(path.name), 1)
+
+
+def spread(path: Path) -> None:
+    """Data files in a plain folder beside the table."""
+    base = lance.DatasetBasePath(str(path.with_name("elsewhere")), name="other")
+    write(path, initial_bases=[base], target_bases=["other"])
+    append(path, 300, 310).delete("id % 4 = 0")
+
+
+def wide(path: Path) -> None:
+    """Rows whose sizes differ greatly, and one larger than a batch."""
+    sizes = [10] * 200 + [40_000] * 100 + [2_500_000]
+    lance.write_dataset(pa.table({"text": [chr(65 + i % 26) * size for i, size in enumerate(sizes)]}), path)
+
+
 HISTORIES: dict[str, Callable[[Path], object]] = {
     "branched": branched,
     "cleaned": cleaned,
@@ -147,7 +169,9 @@ HISTORIES: dict[str, Callable[[Path], object]] = {
     "indexed": indexed,
     "mixed": mixed,
     "old_names": old_names,
+    "relative": relative,
     "reuse": reuse,
+    "spread": spread,
     "stable": stable,
 }
 
@@ -159,13 +183,19 @@ def save(table: lance.LanceDataset, path: Path) -> None:
         writer.write_table(data)
 
 
-def generate(root: Path) -> None:
+def write_tables(root: Path) -> None:
     for name, history in HISTORIES.items():
         history(root / f"{name}.lance")
+
+
+def generate(root: Path) -> None:
+    write_tables(root)
+    os.chdir(root.parent)  # from where pylance can follow the relative base path
     for path in root.glob("*.lance"):
         table = lance.dataset(path)
         for version in (v["version"] for v in table.versions()):
             save(table.checkout_version(version), root / "expected" / path.stem / f"{version}.arrow")
+    wide(root / "wide.lance")
     (root / "expected" / "root.txt").write_text(str(root))
 
 
