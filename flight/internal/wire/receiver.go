@@ -1,0 +1,166 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/javelin/javelin/lanceio/batch"
+	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/errs"
+)
+
+// MaxUpload bounds one message from a client, before and after decompression.
+// Clients do not split the batches that they are given.
+const MaxUpload = 1 << 30
+
+// ErrNoSchema says that a client ended its stream without sending any Arrow data.
+var ErrNoSchema = errs.New(errs.Invalid, "the stream ended before its schema")
+
+// Receive reads the Arrow data of a client's stream, whose first message has
+// already been taken. Each batch is checked in full. An error of recv comes
+// back as it is, so a broken stream is never mistaken for a complete one.
+func Receive(first *pb.FlightData, recv func() (*pb.FlightData, error)) (batch.Stream, error) {
+	messages := &messageReader{next: first, recv: recv}
+	r := &receiver{allocator: allowance{limit: MaxUpload}, source: messages}
+	return r.open(func() (*ipc.Reader, error) {
+		return ipc.NewReaderFromMessageReader(messages, ipc.WithAllocator(&r.allocator))
+	})
+}
+
+// Decode reads an IPC stream that came from a client, in which no batch may
+// expand beyond limit bytes.
+func Decode(stream []byte, limit int) (batch.Stream, error) {
+	r := &receiver{allocator: allowance{limit: limit}, source: new(messageReader)}
+	size := int64(len(stream))
+	return r.open(func() (*ipc.Reader, error) {
+		return ipc.NewReader(bytes.NewReader(stream), ipc.WithAllocator(&r.allocator),
+			ipc.WithMetadataSizeLimit(size), ipc.WithBodySizeLimit(size))
+	})
+}
+
+type receiver struct {
+	reader    *ipc.Reader
+	schema    *arrow.Schema
+	allocator allowance
+	source    *messageReader
+}
+
+func (r *receiver) open(newReader func() (*ipc.Reader, error)) (batch.Stream, error) {
+	err := func() (err error) {
+		defer errs.Recover(&err)
+		r.reader, err = newReader()
+		return err
+	}()
+	if r.source.err == io.EOF {
+		return nil, ErrNoSchema
+	}
+	if err != nil {
+		return nil, r.explain(err)
+	}
+	r.schema = r.reader.Schema()
+	return r, nil
+}
+
+func (r *receiver) Schema() *arrow.Schema { return r.schema }
+
+func (r *receiver) Next(ctx context.Context) (arrow.RecordBatch, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	b, err := r.read()
+	if err != nil {
+		return nil, r.explain(err)
+	}
+	if b == nil {
+		if r.source.err != nil {
+			return nil, r.source.err
+		}
+		return nil, io.EOF
+	}
+	b.Retain()
+	return b, nil
+}
+
+func (r *receiver) read() (_ arrow.RecordBatch, err error) {
+	defer errs.Recover(&err)
+	r.allocator.used = 0
+	if !r.reader.Next() {
+		return nil, r.reader.Err()
+	}
+	return r.reader.RecordBatch(), array.ValidateRecordFull(r.reader.RecordBatch())
+}
+
+func (r *receiver) explain(err error) error {
+	switch {
+	case r.source.err != nil && r.source.err != io.EOF:
+		return r.source.err
+	case r.allocator.used > r.allocator.limit:
+		return errs.New(errs.Exhausted, "a record batch expands to more than %s; send smaller batches",
+			budget.FormatBytes(int64(r.allocator.limit)))
+	}
+	return errs.New(errs.Invalid, "the Arrow data is malformed: %v", err)
+}
+
+func (r *receiver) Close() error {
+	if r.reader != nil {
+		r.reader.Release()
+		r.reader = nil
+	}
+	return nil
+}
+
+// messageReader is an ipc.MessageReader over FlightData.
+type messageReader struct {
+	next *pb.FlightData
+	recv func() (*pb.FlightData, error)
+	err  error
+}
+
+func (m *messageReader) Message() (*ipc.Message, error) {
+	for m.err == nil && len(m.next.GetDataHeader()) == 0 {
+		m.next, m.err = m.recv()
+	}
+	if m.err != nil {
+		return nil, m.err
+	}
+	data := m.next
+	m.next = nil
+	return ipc.NewMessage(memory.NewBufferBytes(data.DataHeader), memory.NewBufferBytes(data.DataBody)), nil
+}
+
+func (*messageReader) Retain()  {}
+func (*messageReader) Release() {}
+
+// allowance is an allocator that stops a message from claiming more memory
+// than a limit. It can only panic, which the receiver turns into an error.
+type allowance struct{ limit, used int }
+
+var errAllowance = errors.New("allocation limit reached")
+
+func (a *allowance) claim(size int) {
+	if size < 0 || size > a.limit-a.used {
+		a.used = a.limit + 1
+		panic(errAllowance)
+	}
+	a.used += size
+}
+
+func (a *allowance) Allocate(size int) []byte {
+	a.claim(size)
+	return memory.DefaultAllocator.Allocate(size)
+}
+
+func (a *allowance) Reallocate(size int, b []byte) []byte {
+	a.claim(max(size-len(b), 0))
+	return memory.DefaultAllocator.Reallocate(size, b)
+}
+
+func (a *allowance) Free(b []byte) { memory.DefaultAllocator.Free(b) }
