@@ -12,6 +12,8 @@ import adbc_driver_flightsql.dbapi
 import pyarrow.flight
 import pytest
 
+from testdata.serving import items
+
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ.setdefault("LANCE_LOG", "error")
 
@@ -108,3 +110,18 @@ def serve(javelin_bin):
 def serve_module(javelin_bin):
     """As `serve`, for the whole module."""
     yield from _server_factory(javelin_bin)
+
+
+@pytest.fixture(scope="session")
+def items_root(tmp_path_factory):
+    """A root with `items` and `sales.orders`. Copy it before changing it."""
+    root = tmp_path_factory.mktemp("items")
+    items.write(root)
+    return root
+
+
+@pytest.fixture(scope="session")
+def items_server(javelin_bin, items_root):
+    server = Server(javelin_bin, items_root, [], None)
+    yield server
+    server.stop()

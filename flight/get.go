@@ -1,0 +1,104 @@
+package flight
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/grpc"
+
+	"github.com/javelin/javelin/flight/internal/wire"
+	"github.com/javelin/javelin/internal/engine"
+	"github.com/javelin/javelin/lanceio/batch"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/pb/ticketpb"
+)
+
+// DoGet streams the rows of a ticket. It never writes.
+func (s *service) DoGet(ticket *pb.Ticket, stream pb.FlightService_DoGetServer) error {
+	ctx := stream.Context()
+	c, err := parseCommand("ticket", ticket.Ticket)
+	if err != nil {
+		return err
+	}
+	switch m := c.message.(type) {
+	case nil:
+		set, err := s.settingsOf(ctx)
+		if err != nil {
+			return err
+		}
+		request := engine.Request{SQL: c.sql, Params: c.params, Settings: set.forEngine()}
+		return s.sendQuery(ctx, stream, request, resultFormat{settings: set})
+	case *ticketpb.Query:
+		return s.redeem(ctx, stream, m)
+	case *ticketpb.Outcome:
+		return sendWhole(stream, outcomeBatch(m))
+	}
+	answer, ok := s.metadataAnswer(c.message)
+	if !ok {
+		return unexpected("DoGet", c.message)
+	}
+	rows, err := answer.build(ctx)
+	if err != nil {
+		return err
+	}
+	return sendWhole(stream, rows)
+}
+
+func (s *service) redeem(ctx context.Context, stream grpc.ServerStream, ticket *ticketpb.Query) error {
+	if ticket.Parts > maxPartitions || ticket.Part >= max(ticket.Parts, 1) {
+		return errs.New(errs.Invalid, "the ticket is damaged: it asks for part %d of %d", ticket.Part, ticket.Parts)
+	}
+	set := settings(ticket.Settings)
+	if err := s.checkSettings(set); err != nil {
+		return err
+	}
+	params, rows, err := decodeRows(ctx, ticket.Parameters)
+	if err != nil {
+		return err
+	}
+	if rows != 1 {
+		return errParameterRows(rows)
+	}
+	ctx, done := s.running.add(ctx, ticket.Id)
+	defer done()
+	return s.sendQuery(ctx, stream, engine.Request{
+		SQL:      ticket.Sql,
+		Params:   params,
+		Settings: set.forEngine(),
+		Pins:     ticket.Pins,
+		Part:     int(ticket.Part),
+		Parts:    int(ticket.Parts),
+	}, resultFormat{settings: set, annotate: ticket.Annotate})
+}
+
+// sendQuery pulls a batch only when the last is on its way, so a slow client
+// slows the reads.
+func (s *service) sendQuery(ctx context.Context, stream grpc.ServerStream, request engine.Request, format resultFormat) error {
+	rows, err := s.engine.Query(ctx, request)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	sender := format.newSender(stream, rows.Schema())
+	err = batch.ForEach(ctx, rows, func(b arrow.RecordBatch) error {
+		if b.NumRows() == 0 {
+			return nil
+		}
+		return sender.send(b)
+	})
+	if err != nil {
+		return err
+	}
+	return sender.finish()
+}
+
+// sendWhole sends a result of one batch, and releases it.
+func sendWhole(stream grpc.ServerStream, rows arrow.RecordBatch) error {
+	defer rows.Release()
+	sender := wire.NewSender(stream, rows.Schema())
+	if err := sender.Send(rows); err != nil {
+		return err
+	}
+	return sender.Finish()
+}

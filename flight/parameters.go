@@ -1,0 +1,106 @@
+package flight
+
+import (
+	"bytes"
+	"context"
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/javelin/javelin/flight/internal/wire"
+	"github.com/javelin/javelin/lanceio/batch"
+	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/errs"
+)
+
+// maxParameterBytes bounds the values bound to one statement for a later call.
+const maxParameterBytes = 64 << 20
+
+// Parameters live in memory that the garbage collector owns, so the arrays of
+// this file are never released.
+
+// encodeRows stores a stream of parameter rows as an IPC stream.
+func encodeRows(ctx context.Context, rows batch.Stream) ([]byte, error) {
+	var encoded bytes.Buffer
+	writer := ipc.NewWriter(&encoded, ipc.WithSchema(rows.Schema()))
+	err := batch.ForEach(ctx, rows, func(b arrow.RecordBatch) error {
+		if err := writer.Write(b); err != nil {
+			return err
+		}
+		if encoded.Len() > maxParameterBytes {
+			return errs.New(errs.Exhausted, "the bound parameters exceed %s; send them with executemany or bulk ingest, which stream",
+				budget.FormatBytes(maxParameterBytes))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = writer.Close()
+	return encoded.Bytes(), err
+}
+
+// encodeRow stores one value for each placeholder as an IPC stream.
+func encodeRow(params []arrow.Array) ([]byte, error) {
+	if len(params) == 0 {
+		return nil, nil
+	}
+	fields := make([]arrow.Field, len(params))
+	for i, param := range params {
+		fields[i] = arrow.Field{Name: strconv.Itoa(i), Type: param.DataType(), Nullable: true}
+	}
+	var encoded bytes.Buffer
+	writer := ipc.NewWriter(&encoded)
+	if err := writer.Write(array.NewRecordBatch(arrow.NewSchema(fields, nil), params, 1)); err != nil {
+		return nil, err
+	}
+	err := writer.Close()
+	return encoded.Bytes(), err
+}
+
+// decodeRows returns the first row of stored parameters, and the number of rows.
+// No parameters at all count as one row.
+func decodeRows(ctx context.Context, encoded []byte) (first []arrow.Array, count int64, err error) {
+	if len(encoded) == 0 {
+		return nil, 1, nil
+	}
+	rows, err := wire.Decode(encoded, 2*maxParameterBytes)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer rows.Close()
+	if rows.Schema().NumFields() == 0 {
+		return nil, 1, nil
+	}
+	err = batch.ForEach(ctx, rows, func(b arrow.RecordBatch) error {
+		if count == 0 && b.NumRows() > 0 {
+			first = rowOf(b, 0)
+		}
+		count += b.NumRows()
+		return nil
+	})
+	return first, count, err
+}
+
+func errParameterRows(count int64) error {
+	return errs.New(errs.Invalid, "a query takes one row of parameters, but %d were bound; "+
+		"bind a list of vectors as one value, or use DoExchange to run the query for each row", count)
+}
+
+// rowOf returns one row as arrays of length 1, with unions replaced by their values.
+func rowOf(b arrow.RecordBatch, row int) []arrow.Array {
+	values := make([]arrow.Array, b.NumCols())
+	for i, column := range b.Columns() {
+		at := row
+		switch union := column.(type) {
+		case *array.DenseUnion:
+			column, at = union.Field(union.ChildID(row)), int(union.ValueOffset(row))
+		case *array.SparseUnion:
+			column = union.Field(union.ChildID(row))
+		}
+		values[i] = array.NewSlice(column, int64(at), int64(at)+1)
+	}
+	return values
+}

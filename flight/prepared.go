@@ -1,0 +1,120 @@
+package flight
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/javelin/javelin/flight/internal/wire"
+	"github.com/javelin/javelin/internal/engine"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/pb/ticketpb"
+)
+
+// A handle holds its SQL, and after a bind its values, so any replica can run
+// it and an unclosed one costs nothing. The server also keeps each handle's
+// last values, for clients that ignore the handle a bind returns and for values
+// too large to travel.
+const (
+	maxInlineParameters = 256 << 10
+	maxHeldParameters   = 128 << 20
+	bindingOverhead     = 4 << 10 // so that many small bindings also reach the bound
+	bindingIdleTime     = 15 * time.Minute
+	handleIDSize        = 16
+)
+
+func (s *service) createPrepared(ctx context.Context, request *pb.ActionCreatePreparedStatementRequest) (proto.Message, error) {
+	if err := refuseTransaction(request); err != nil {
+		return nil, err
+	}
+	set, err := s.settingsOf(ctx)
+	if err != nil {
+		return nil, err
+	}
+	description, err := s.engine.Describe(ctx, engine.Request{SQL: request.Query, Settings: set.forEngine()})
+	if err != nil {
+		return nil, err
+	}
+	handle := &ticketpb.Handle{Id: make([]byte, handleIDSize), Sql: request.Query}
+	rand.Read(handle.Id)
+	result := &pb.ActionCreatePreparedStatementResult{IsUpdate: &description.Writes}
+	if result.PreparedStatementHandle, err = proto.Marshal(handle); err != nil {
+		return nil, err
+	}
+	format := resultFormat{settings: set, annotate: true}
+	// JDBC takes an empty schema to mean an update.
+	schema := arrow.NewSchema(nil, nil)
+	if !description.Writes {
+		schema = format.schema(description.Schema)
+	}
+	result.DatasetSchema = serializeSchema(schema)
+	if description.Params != nil && description.Params.NumFields() > 0 {
+		result.ParameterSchema = serializeSchema(format.compat().schema(description.Params))
+	}
+	return result, nil
+}
+
+func (s *service) closePrepared(_ context.Context, request *pb.ActionClosePreparedStatementRequest) (proto.Message, error) {
+	if handle, err := parseHandle(request.PreparedStatementHandle); err == nil {
+		s.bindings.remove(string(handle.Id))
+	}
+	return nil, nil
+}
+
+func parseHandle(b []byte) (*ticketpb.Handle, error) {
+	handle := new(ticketpb.Handle)
+	if proto.Unmarshal(b, handle) != nil || len(handle.Id) != handleIDSize {
+		return nil, errs.New(errs.NotFound, "no prepared statement has this handle; prepare the statement again")
+	}
+	return handle, nil
+}
+
+// resolveHandle returns a prepared statement's SQL and its bound rows, if any.
+func (s *service) resolveHandle(b []byte) (sql string, parameters []byte, err error) {
+	handle, err := parseHandle(b)
+	if err != nil {
+		return "", nil, err
+	}
+	if parameters = handle.Parameters; len(parameters) == 0 {
+		parameters, _ = s.bindings.get(string(handle.Id))
+	}
+	return handle.Sql, parameters, nil
+}
+
+// bind replaces the values of a prepared statement with those of a stream.
+func (s *service) bind(stream pb.FlightService_DoPutServer, first *pb.FlightData, handleBytes []byte) (proto.Message, error) {
+	handle, err := parseHandle(handleBytes)
+	if err != nil {
+		return nil, err
+	}
+	s.bindings.remove(string(handle.Id)) // a failed bind must not leave the old values in force
+	handle.Parameters = nil
+	rows, err := receive(stream, first)
+	if err == nil {
+		var encoded []byte
+		if encoded, err = encodeRows(stream.Context(), rows); err != nil {
+			return nil, err
+		}
+		s.bindings.put(string(handle.Id), encoded, len(encoded)+bindingOverhead)
+		if len(encoded) <= maxInlineParameters {
+			handle.Parameters = encoded
+		}
+	} else if !errors.Is(err, wire.ErrNoSchema) {
+		return nil, err
+	}
+	bound, err := proto.Marshal(handle)
+	return &pb.DoPutPreparedStatementResult{PreparedStatementHandle: bound}, err
+}
+
+// checkParameterCount refuses to issue a ticket that could never be redeemed.
+func checkParameterCount(placeholders *arrow.Schema, params []arrow.Array) error {
+	if placeholders == nil || placeholders.NumFields() == len(params) {
+		return nil
+	}
+	return errs.New(errs.Invalid, "the statement takes %d parameters, but %d are bound", placeholders.NumFields(), len(params))
+}

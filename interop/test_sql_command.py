@@ -1,0 +1,76 @@
+"""`javelin sql`, against a server and in process."""
+
+import csv
+import datetime
+import io
+import json
+import subprocess
+
+import lance
+import pyarrow as pa
+import pytest
+
+NOTES = pa.table(
+    {
+        "n": [1, None, -30],
+        "text": ['a "b",\nc', "", "日本語"],
+        "x": [0.1, float("nan"), 2.0],
+        "at": [datetime.datetime(2024, 2, 29, 1, 2, 3, 500000), None, datetime.datetime(1970, 1, 1)],
+        "vec": pa.array([[0.5] * 8, None, list(range(8))], pa.list_(pa.float32(), 8)),
+    }
+)
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("notes")
+    lance.write_dataset(NOTES, root / "notes.lance")
+    return root
+
+
+@pytest.fixture
+def sql(javelin_bin, root):
+    def run(*arguments, target=root, **options):
+        return subprocess.run([javelin_bin, "sql", str(target), *arguments], capture_output=True, timeout=60, **options)
+
+    return run
+
+
+def test_table(sql):
+    assert sql("SELECT n, text, vec FROM notes").stdout.decode().splitlines() == [
+        "   n │ text      │ vec",
+        "─────┼───────────┼────────────────────────────",
+        '   1 │ a "b",\\nc │ [0.5, 0.5, 0.5, … 8 values]',
+        "NULL │           │ NULL",
+        " -30 │ 日本語    │ [0.0, 1.0, 2.0, … 8 values]",
+        "(3 rows)",
+    ]
+
+
+def test_csv(sql):
+    printed = sql("SELECT * FROM notes", "--format", "csv").stdout.decode()
+    assert list(csv.reader(io.StringIO(printed)))[:3] == [
+        NOTES.column_names,
+        ["1", 'a "b",\nc', "0.1", "2024-02-29 01:02:03.5", str([0.5] * 8)],
+        ["", "", "NaN", "", ""],
+    ]
+    assert '\n,"",NaN,,\n' in printed
+
+
+def test_json(sql):
+    assert json.loads(sql("SELECT n, text, vec FROM notes", "--format", "json").stdout) == (
+        NOTES.select(["n", "text", "vec"]).to_pylist()
+    )
+    assert json.loads(sql("SELECT x FROM notes WHERE n IS NULL", "--format", "json").stdout) == [{"x": "NaN"}]
+    assert json.loads(sql("SELECT x FROM notes LIMIT 0", "--format", "json").stdout) == []
+
+
+def test_arrow_from_a_server(sql, items_server, items_root):
+    printed = sql("SELECT * FROM items", "--format", "arrow", target=items_server.uri).stdout
+    assert pa.ipc.open_stream(printed).read_all().equals(lance.dataset(items_root / "items.lance").to_table())
+
+
+def test_an_error_goes_to_standard_error(sql):
+    result = sql("SELECT txet FROM notes", "--format", "json")
+    assert (result.returncode, result.stdout) == (1, b"")
+    assert b'"text"' in result.stderr and b"rpc error" not in result.stderr
