@@ -35,6 +35,8 @@ type Config struct {
 	ReadOnly bool
 	// ImportDir is the folder that COPY may read.
 	ImportDir string
+	// Version is the build that the server reports.
+	Version string
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
 }

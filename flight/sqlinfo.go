@@ -9,7 +9,6 @@ import (
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 
 	"github.com/javelin/javelin/exec/expr"
-	"github.com/javelin/javelin/internal/engine"
 )
 
 // sqlInfoMember is the place of a value's type in SqlInfo's union.
@@ -85,7 +84,7 @@ func (s *service) sqlInfo() map[pb.SqlInfo]any {
 	inStatements := bitmask(pb.SqlSupportedElementActions_SQL_ELEMENT_IN_INDEX_DEFINITIONS)
 	info := map[pb.SqlInfo]any{
 		pb.SqlInfo_FLIGHT_SQL_SERVER_NAME:                          "Javelin",
-		pb.SqlInfo_FLIGHT_SQL_SERVER_VERSION:                       engine.Version,
+		pb.SqlInfo_FLIGHT_SQL_SERVER_VERSION:                       s.config.Version,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_ARROW_VERSION:                 arrow.PkgVersion,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_READ_ONLY:                     s.config.ReadOnly,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_SQL:                           true,

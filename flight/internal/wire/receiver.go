@@ -1,10 +1,11 @@
 package wire
 
 import (
-	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -28,22 +29,44 @@ var ErrNoSchema = errs.New(errs.Invalid, "the stream ended before its schema")
 // already been taken. Each batch is checked in full. An error of recv comes
 // back as it is, so a broken stream is never mistaken for a complete one.
 func Receive(first *pb.FlightData, recv func() (*pb.FlightData, error)) (batch.Stream, error) {
-	messages := &messageReader{next: first, recv: recv}
-	r := &receiver{allocator: allowance{limit: MaxUpload}, source: messages}
-	return r.open(func() (*ipc.Reader, error) {
-		return ipc.NewReaderFromMessageReader(messages, ipc.WithAllocator(&r.allocator))
-	})
+	return open(&messageReader{next: first, recv: recv}, MaxUpload)
 }
 
 // Decode reads an IPC stream that came from a client, in which no batch may
-// expand beyond limit bytes.
+// expand beyond limit bytes. The batches share the stream's memory.
 func Decode(stream []byte, limit int) (batch.Stream, error) {
-	r := &receiver{allocator: allowance{limit: limit}, source: new(messageReader)}
-	size := int64(len(stream))
-	return r.open(func() (*ipc.Reader, error) {
-		return ipc.NewReader(bytes.NewReader(stream), ipc.WithAllocator(&r.allocator),
-			ipc.WithMetadataSizeLimit(size), ipc.WithBodySizeLimit(size))
-	})
+	return open(&messageReader{recv: func() (data *pb.FlightData, err error) {
+		data, stream, err = cutMessage(stream)
+		return data, err
+	}}, limit)
+}
+
+// cutMessage takes the first message off an IPC stream.
+func cutMessage(stream []byte) (_ *pb.FlightData, rest []byte, _ error) {
+	const prefixSize = 8 // a marker, and the header's size
+	if len(stream) == 0 {
+		return nil, nil, io.EOF
+	}
+	if len(stream) < prefixSize || binary.LittleEndian.Uint32(stream) != math.MaxUint32 {
+		return nil, nil, malformed(errHeader)
+	}
+	size, stream := int(binary.LittleEndian.Uint32(stream[4:])), stream[prefixSize:]
+	if size == 0 {
+		return nil, nil, io.EOF
+	}
+	if size > len(stream) {
+		return nil, nil, malformed(errHeader)
+	}
+	header, stream := stream[:size:size], stream[size:]
+	body, err := bodySize(header)
+	if err != nil || body > uint64(len(stream)) {
+		return nil, nil, malformed(errHeader)
+	}
+	return &pb.FlightData{DataHeader: header, DataBody: stream[:body:body]}, stream[body:], nil
+}
+
+func malformed(cause error) error {
+	return errs.New(errs.Invalid, "the Arrow data is malformed: %v", cause)
 }
 
 type receiver struct {
@@ -53,10 +76,11 @@ type receiver struct {
 	source    *messageReader
 }
 
-func (r *receiver) open(newReader func() (*ipc.Reader, error)) (batch.Stream, error) {
+func open(source *messageReader, limit int) (batch.Stream, error) {
+	r := &receiver{allocator: allowance{limit: limit}, source: source}
 	err := func() (err error) {
 		defer errs.Recover(&err)
-		r.reader, err = newReader()
+		r.reader, err = ipc.NewReaderFromMessageReader(source, ipc.WithAllocator(&r.allocator))
 		return err
 	}()
 	if r.source.err == io.EOF {
@@ -106,7 +130,7 @@ func (r *receiver) explain(err error) error {
 		return errs.New(errs.Exhausted, "a record batch expands to more than %s; send smaller batches",
 			budget.FormatBytes(int64(r.allocator.limit)))
 	}
-	return errs.New(errs.Invalid, "the Arrow data is malformed: %v", err)
+	return malformed(err)
 }
 
 func (r *receiver) Close() error {
@@ -119,9 +143,10 @@ func (r *receiver) Close() error {
 
 // messageReader is an ipc.MessageReader over FlightData.
 type messageReader struct {
-	next *pb.FlightData
-	recv func() (*pb.FlightData, error)
-	err  error
+	next    *pb.FlightData
+	recv    func() (*pb.FlightData, error)
+	err     error
+	headers headerWalk
 }
 
 func (m *messageReader) Message() (*ipc.Message, error) {
@@ -133,6 +158,9 @@ func (m *messageReader) Message() (*ipc.Message, error) {
 	}
 	data := m.next
 	m.next = nil
+	if err := m.headers.check(data.DataHeader); err != nil {
+		return nil, err
+	}
 	return ipc.NewMessage(memory.NewBufferBytes(data.DataHeader), memory.NewBufferBytes(data.DataBody)), nil
 }
 
