@@ -185,8 +185,8 @@ func TestDamagedDataIsRefused(t *testing.T) {
 
 func TestCompressedDataCannotExpandPastTheLimit(t *testing.T) {
 	var stream bytes.Buffer
-	check(t, ipc.NewWriter(&stream, ipc.WithZstd()).Write(texts(t, memory.DefaultAllocator, 2<<20)))
-	claimed := bytes.Replace(stream.Bytes(), binary.LittleEndian.AppendUint64(nil, 2<<20), binary.LittleEndian.AppendUint64(nil, 1<<50), 1)
+	check(t, ipc.NewWriter(&stream, ipc.WithZstd()).Write(texts(t, memory.DefaultAllocator, 0x212345)))
+	claimed := bytes.Replace(stream.Bytes(), binary.LittleEndian.AppendUint64(nil, 0x212345), binary.LittleEndian.AppendUint64(nil, 1<<50), 1)
 	for _, stream := range [][]byte{stream.Bytes(), claimed} {
 		if err := decodeAll(t, stream); !errs.Is(err, errs.Exhausted) {
 			t.Errorf("got %v, want a limit", err)
