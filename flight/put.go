@@ -48,6 +48,8 @@ func (s *service) put(stream pb.FlightService_DoPutServer, first *pb.FlightData)
 		return nil, errs.New(errs.Invalid, `DoPut takes a table's path or a Flight SQL command; send plain SQL with the action "sql"`)
 	case *pb.CommandPreparedStatementQuery:
 		return s.bind(stream, first, m.PreparedStatementHandle)
+	case *pb.CommandPreparedStatementUpdate:
+		return updateResult(s.preparedUpdate(stream, first, m.PreparedStatementHandle))
 	case *pb.CommandStatementUpdate:
 		return updateResult(s.execute(stream.Context(), statement{sql: m.Query}))
 	}

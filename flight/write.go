@@ -2,12 +2,14 @@ package flight
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/javelin/javelin/flight/internal/wire"
 	"github.com/javelin/javelin/internal/engine"
 	"github.com/javelin/javelin/pb/ticketpb"
 )
@@ -56,6 +58,30 @@ func (s *service) writeInfo(ctx context.Context, descriptor *pb.FlightDescriptor
 	info := newInfo(descriptor, outcomeSchema, endpoint)
 	info.TotalRecords = outcome.RowsAffected // ADBC reports it as the cursor's row count
 	return info, nil
+}
+
+// preparedUpdate runs a prepared statement with the parameters of a stream.
+func (s *service) preparedUpdate(stream dataStream, first *pb.FlightData, handle []byte) (engine.Outcome, error) {
+	ctx := stream.Context()
+	sql, parameters, err := s.resolveHandle(handle)
+	if err != nil {
+		return engine.Outcome{}, err
+	}
+	rows, err := receive(stream, first)
+	if err == nil {
+		parameters, err = encodeRows(ctx, rows)
+	}
+	if err != nil && !errors.Is(err, wire.ErrNoSchema) {
+		return engine.Outcome{}, err
+	}
+	params, count, err := decodeRows(ctx, parameters)
+	if err != nil {
+		return engine.Outcome{}, err
+	}
+	if count != 1 {
+		return engine.Outcome{}, errParameterRows(count)
+	}
+	return s.execute(ctx, statement{sql: sql, params: params})
 }
 
 func updateResult(outcome engine.Outcome, err error) (proto.Message, error) {

@@ -52,7 +52,7 @@ def test_parameters_are_coerced(items_server):
 
 
 def test_a_large_parameter(items_server):
-    assert items_server.sql("SELECT length(?) AS n", "x" * 3_000_000).to_pylist() == [{"n": 3_000_000}]
+    assert items_server.sql("SELECT ? LIKE '%xy' AS found", "x" * 3_000_000 + "y").to_pylist() == [{"found": True}]
 
 
 def test_a_query_refuses_several_parameter_rows(items_server):
@@ -105,7 +105,7 @@ def test_a_session_keeps_its_settings_to_itself(items_server, options):
     assert len(rows(connection, "SELECT * FROM orders")) == 3
     with pytest.raises(adbc_driver_manager.ProgrammingError, match="orders"):
         rows(other, "SELECT * FROM orders")
-    rows(connection, "USE main")
+    connection.execute("USE main").close()
     assert connection.adbc_current_db_schema == "main"
     with pytest.raises(adbc_driver_manager.Error):
         connection.adbc_current_catalog = "other"
@@ -115,7 +115,7 @@ def test_behind_a_proxy_only_the_cookie_holds_a_session(items_server):
     proxied = {HEADER + "x-forwarded-for": "127.0.0.1"}
     for options, schema in [(proxied, "main"), (proxied | COOKIES, "sales")]:
         connection = items_server.adbc(db_kwargs=options)
-        rows(connection, "USE sales")
+        connection.execute("USE sales").close()
         assert connection.adbc_current_db_schema == schema
 
 

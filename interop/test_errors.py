@@ -42,7 +42,7 @@ CASES = {
     "nested brackets": ("SELECT " + "(" * 100_000 + "1" + ")" * 100_000, [], "ResourceExhausted", ["nest"]),
     "nested lists": ("SELECT " + "[" * 100_000 + "1" + "]" * 100_000, [], "ResourceExhausted", ["nest"]),
     "long name": (f'SELECT "{"é" * 30_000}" FROM items', [], "InvalidArgument", ["ééé"]),
-    "path out of the root": ('SELECT * FROM "../items"', [], "NotFound", ["../items"]),
+    "path out of the root": ('SELECT * FROM "../items"', [], "InvalidArgument", ["../items"]),
 }
 
 

@@ -59,7 +59,8 @@ def test_an_empty_result_has_its_schema(items_server):
 
 def test_json_parameters(items_server):
     values = [1, 2**64 - 1, 2.5, "é'\"", True, ["a", None], [1, 2]]
-    rows = by_ticket(items_server, "SELECT " + ", ".join(f"? AS c{i}" for i in range(len(values))), *values)
+    types = ["INTEGER", "UBIGINT", "DOUBLE", "VARCHAR", "BOOLEAN", "VARCHAR[]", "BIGINT[]"]
+    rows = by_ticket(items_server, "SELECT " + ", ".join(f"?::{t} AS c{i}" for i, t in enumerate(types)), *values)
     assert list(rows.to_pylist()[0].values()) == values
     assert by_ticket(items_server, "SELECT id FROM items WHERE id = ?", None).num_rows == 0
 

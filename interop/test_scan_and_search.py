@@ -33,7 +33,7 @@ def agreement(pairs):
             total += 1
             if row["id"] in by_id:
                 found += 1
-                assert by_id[row["id"]] == pytest.approx(row, rel=1e-3, abs=1e-4)
+                assert by_id[row["id"]] == row | {"_distance": pytest.approx(row["_distance"], rel=1e-3, abs=1e-4)}
     return found / total
 
 

@@ -119,7 +119,22 @@ func (r *receiver) read() (_ arrow.RecordBatch, err error) {
 	if !r.reader.Next() {
 		return nil, r.reader.Err()
 	}
-	return r.reader.RecordBatch(), array.ValidateRecordFull(r.reader.RecordBatch())
+	b := r.reader.RecordBatch()
+	for _, column := range b.Columns() {
+		mendNulls(column.Data().(*array.Data))
+	}
+	return b, array.ValidateRecordFull(b)
+}
+
+// mendNulls gives arrays of the null type the empty buffer slot that arrow-go's
+// validation demands and its IPC reader leaves out.
+func mendNulls(data *array.Data) {
+	if data.DataType().ID() == arrow.NULL && len(data.Buffers()) == 0 {
+		data.Reset(arrow.Null, data.Len(), []*memory.Buffer{nil}, nil, data.Len(), 0)
+	}
+	for _, child := range data.Children() {
+		mendNulls(child.(*array.Data))
+	}
 }
 
 func (r *receiver) explain(err error) error {

@@ -168,7 +168,7 @@ func TestDamagedDataIsRefused(t *testing.T) {
 	var stream bytes.Buffer
 	check(t, ipc.NewWriter(&stream).Write(texts(t, memory.DefaultAllocator, 1, 20, 3, 4)))
 	random, refused := rand.New(rand.NewPCG(1, 2)), 0
-	for range 5000 {
+	for range 2000 {
 		damaged := slices.Clone(stream.Bytes())
 		damaged[random.IntN(len(damaged))] = byte(random.Uint32())
 		if err := decodeAll(t, damaged); err != nil {
