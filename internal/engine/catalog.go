@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"sync"
+
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/planner/logical"
+)
+
+// catalog resolves the names of one statement, which sees one version of each table.
+type catalog struct {
+	*Engine
+	defaultSchema string
+	pins          map[string]uint64
+
+	mu     sync.Mutex // a lateral join plans while it runs
+	latest map[TableName]*dataset.Snapshot
+}
+
+func (e *Engine) newCatalog(request Request) *catalog {
+	return &catalog{Engine: e, defaultSchema: cmp.Or(request.Settings[schemaSetting], DefaultSchema), pins: request.Pins}
+}
+
+func (n TableName) typed() logical.TableName {
+	return logical.TableName{Schema: n.Schema, Name: n.Name}
+}
+
+// qualify fills in the schema of a typed name, and checks it.
+func (c *catalog) qualify(typed logical.TableName) (TableName, error) {
+	name := TableName{cmp.Or(typed.Schema, c.defaultSchema), typed.Name}
+	if typed.Catalog != "" && !strings.EqualFold(typed.Catalog, Catalog) {
+		return name, errs.New(errs.NotFound, "there is no catalog %.300q; the only one is %q", typed.Catalog, Catalog)
+	}
+	return name, name.check()
+}
+
+func (c *catalog) Table(ctx context.Context, typed logical.TableName, at dataset.Ref) (*dataset.Snapshot, error) {
+	name, err := c.qualify(typed)
+	if err != nil {
+		return nil, err
+	}
+	// Most names are spelled exactly, and then no folder is listed.
+	snapshot, err := c.snapshot(ctx, name, at)
+	if !errs.Is(err, errs.NotFound) {
+		return snapshot, err
+	}
+	respelled, missing := c.respell(ctx, name)
+	if missing != nil || respelled == name {
+		return nil, cmp.Or(missing, err)
+	}
+	return c.snapshot(ctx, respelled, at)
+}
+
+func (c *catalog) snapshot(ctx context.Context, name TableName, at dataset.Ref) (*dataset.Snapshot, error) {
+	table := dataset.Open(c.store, name.path(), c.caches)
+	if at != (dataset.Ref{}) {
+		return table.Snapshot(ctx, at)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if snapshot := c.latest[name]; snapshot != nil {
+		return snapshot, nil
+	}
+	snapshot, err := table.Snapshot(ctx, dataset.Ref{Version: c.pins[name.path()]})
+	if err != nil {
+		return nil, err
+	}
+	if c.latest == nil {
+		c.latest = map[TableName]*dataset.Snapshot{}
+	}
+	c.latest[name] = snapshot
+	return snapshot, nil
+}
+
+// versionsSeen returns the pins under which the statement would see the same data again.
+func (c *catalog) versionsSeen() map[string]uint64 {
+	pins := make(map[string]uint64, len(c.latest))
+	for name, snapshot := range c.latest {
+		pins[name.path()] = snapshot.Version()
+	}
+	return pins
+}

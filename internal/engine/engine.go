@@ -1,0 +1,81 @@
+// Package engine runs statements on the tables under one root. It owns the
+// catalog, the caches and the memory budget, and knows no protocol.
+package engine
+
+import (
+	"cmp"
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/javelin/javelin/internal/simd"
+	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/cache"
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/store"
+	"github.com/javelin/javelin/planner"
+)
+
+const (
+	defaultCacheSize   = 1 << 30
+	defaultMemoryLimit = 2 << 30
+)
+
+// Config sets up an Engine. A zero field takes its default.
+type Config struct {
+	// Root is the folder of the tables. It is ignored if Store is set.
+	Root  string
+	Store store.Store
+
+	CacheSize    int64
+	MemoryLimit  int64
+	QueryTimeout time.Duration
+	ReadOnly     bool
+	// ImportDir is the only folder that COPY reads. Without it COPY is refused.
+	ImportDir string
+	Logger    *slog.Logger
+}
+
+// Engine is safe for concurrent use. It keeps no state but caches.
+type Engine struct {
+	config  Config
+	log     *slog.Logger
+	store   store.Store
+	caches  dataset.Caches
+	memory  *budget.Pool
+	planner *planner.Planner
+}
+
+// New opens the root.
+func New(config Config) (*Engine, error) {
+	if err := simd.CheckEnv(); err != nil {
+		return nil, errs.New(errs.Invalid, "%w", err)
+	}
+	files := config.Store
+	if files == nil {
+		local, err := store.OpenLocal(config.Root)
+		if err != nil {
+			return nil, err
+		}
+		files = local
+	}
+	cacheSize := cmp.Or(config.CacheSize, defaultCacheSize)
+	statements, metadata := cacheSize/64, cacheSize/4
+	return &Engine{
+		config:  config,
+		log:     cmp.Or(config.Logger, slog.Default()),
+		store:   files,
+		caches:  dataset.Caches{Metadata: cache.New(metadata), Index: cache.New(cacheSize - metadata - statements)},
+		memory:  budget.NewPool(cmp.Or(config.MemoryLimit, defaultMemoryLimit)),
+		planner: planner.New(statements),
+	}, nil
+}
+
+// Close releases the files that the engine opened.
+func (e *Engine) Close() error {
+	if closer, ok := e.store.(io.Closer); ok && e.config.Store == nil {
+		return closer.Close()
+	}
+	return nil
+}

@@ -1,0 +1,17 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/javelin/javelin/planner/logical"
+)
+
+// tableFunctions are the functions that report on tables, by name.
+var tableFunctions = map[string]func(*catalog, context.Context, logical.Args) (*logical.Relation, error){}
+
+func (c *catalog) Function(ctx context.Context, name string, args logical.Args) (*logical.Relation, error) {
+	if function := tableFunctions[name]; function != nil {
+		return function(c, ctx, args)
+	}
+	return nil, nil
+}

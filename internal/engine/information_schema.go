@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/planner/logical"
+)
+
+const informationSchema = "information_schema"
+
+type view struct {
+	columns []arrow.Field
+	fill    func(*catalog, context.Context, addRow) error // nil for a view that never has rows
+}
+
+var (
+	tableColumns      = columnsOf(textType, "table_catalog", "table_schema", "table_name")
+	constraintColumns = columnsOf(textType, "constraint_catalog", "constraint_schema", "constraint_name")
+)
+
+var views = map[string]view{
+	"columns": {slices.Concat(
+		tableColumns,
+		columnsOf(textType, "column_name"),
+		columnsOf(intType, "ordinal_position"),
+		columnsOf(textType, "column_default", "is_nullable", "data_type"),
+		columnsOf(intType, "character_maximum_length", "character_octet_length",
+			"numeric_precision", "numeric_precision_radix", "numeric_scale", "datetime_precision"),
+		columnsOf(textType, "collation_name", "column_comment"),
+	), (*catalog).addColumns},
+	"key_column_usage": {columns: slices.Concat(constraintColumns, tableColumns,
+		columnsOf(textType, "column_name"), columnsOf(intType, "ordinal_position", "position_in_unique_constraint"))},
+	"referential_constraints": {columns: slices.Concat(constraintColumns, columnsOf(textType,
+		"unique_constraint_catalog", "unique_constraint_schema", "unique_constraint_name", "match_option", "update_rule", "delete_rule"))},
+	"schemata":          {columnsOf(textType, "catalog_name", "schema_name", "schema_owner"), (*catalog).addSchemata},
+	"table_constraints": {columns: slices.Concat(constraintColumns, tableColumns, columnsOf(textType, "constraint_type"))},
+	"tables":            {slices.Concat(tableColumns, columnsOf(textType, "table_type", "table_comment")), (*catalog).addTables},
+	"views":             {columns: slices.Concat(tableColumns, columnsOf(textType, "view_definition"))},
+}
+
+func (c *catalog) View(_ context.Context, name logical.TableName) (*logical.Relation, error) {
+	if !strings.EqualFold(name.Schema, informationSchema) {
+		return nil, nil
+	}
+	if _, err := c.qualify(name); err != nil {
+		return nil, err
+	}
+	view, ok := views[strings.ToLower(name.Name)]
+	if !ok {
+		return nil, errs.New(errs.NotFound, "%s has no view %q; it has %s",
+			informationSchema, name.Name, strings.Join(slices.Sorted(maps.Keys(views)), ", "))
+	}
+	return relationOf(view.columns, func(ctx context.Context, add addRow) error {
+		if view.fill == nil {
+			return nil
+		}
+		return view.fill(c, ctx, add)
+	}), nil
+}
+
+func (c *catalog) addSchemata(ctx context.Context, add addRow) error {
+	schemas, err := c.Schemas(ctx)
+	for _, schema := range schemas {
+		add(Catalog, schema, nil)
+	}
+	return err
+}
+
+func (c *catalog) addTables(ctx context.Context, add addRow) error {
+	tables, err := c.Tables(ctx)
+	for _, table := range tables {
+		add(Catalog, table.Schema, table.Name, "BASE TABLE", nil)
+	}
+	return err
+}
+
+func (c *catalog) addColumns(ctx context.Context, add addRow) error {
+	tables, err := c.Tables(ctx)
+	if err != nil {
+		return err
+	}
+	for _, table := range tables {
+		info, err := c.Engine.Table(ctx, table)
+		if ctx.Err() != nil || errs.Is(err, errs.Unavailable) {
+			return err
+		}
+		if err != nil {
+			c.log.Warn("leaving an unreadable table out of information_schema.columns", "table", table.String(), "error", err)
+			continue
+		}
+		for i, field := range info.Schema.Fields() {
+			nullable := "NO"
+			if field.Nullable {
+				nullable = "YES"
+			}
+			precision, radix, scale := numericTraits(field.Type)
+			add(Catalog, table.Schema, table.Name, field.Name, i+1, nil, nullable, expr.TypeName(field.Type),
+				nil, nil, precision, radix, scale, nil, nil, nil)
+		}
+	}
+	return nil
+}
+
+func numericTraits(t arrow.DataType) (precision, radix, scale any) {
+	switch id := t.ID(); {
+	case arrow.IsInteger(id):
+		return t.(arrow.FixedWidthDataType).BitWidth(), 2, 0
+	case id == arrow.FLOAT64:
+		return 53, 2, 0
+	case arrow.IsFloating(id):
+		return 24, 2, 0
+	case arrow.IsDecimal(id):
+		return t.(arrow.DecimalType).GetPrecision(), 10, t.(arrow.DecimalType).GetScale()
+	}
+	return nil, nil, nil
+}

@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/lanceio/batch"
+	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/planner"
+)
+
+// Request is one statement with all that it depends on. None of it is trusted.
+type Request struct {
+	SQL string
+	// Params has an array of one value for each placeholder. Describe needs none.
+	Params []arrow.Array
+	// Settings are the session's.
+	Settings map[string]string
+	// Pins stand in for the latest version of tables; they come from Describe.
+	Pins map[string]uint64
+	// Part asks for one of Parts shares of the rows.
+	Part, Parts int
+}
+
+// Description is what is known of a statement before it runs.
+type Description struct {
+	// Schema is empty for a statement that gives no rows.
+	Schema, Params *arrow.Schema
+	// Writes marks a statement for Execute, which Query refuses.
+	Writes bool
+	Pins   map[string]uint64
+	// Parts is the number asked for if the statement can be split so, and else 1.
+	Parts int
+}
+
+// statement is one run of a request.
+type statement struct {
+	*catalog
+	request Request
+	parsed  *planner.Statement
+}
+
+func (e *Engine) parse(request Request) (*statement, error) {
+	parsed, err := e.planner.Parse(request.SQL)
+	if err != nil {
+		return nil, err
+	}
+	return &statement{e.newCatalog(request), request, parsed}, nil
+}
+
+func (s *statement) planRequest() planner.Request {
+	r := s.request
+	return planner.Request{Catalog: s.catalog, Params: r.Params, Settings: r.Settings, Part: r.Part, Parts: r.Parts}
+}
+
+// Describe binds a statement. It reads no rows and writes nothing.
+func (e *Engine) Describe(ctx context.Context, request Request) (_ *Description, err error) {
+	defer errs.Recover(&err)
+	s, err := e.parse(request)
+	if err != nil {
+		return nil, err
+	}
+	bound, err := s.parsed.Describe(ctx, s.planRequest())
+	if err != nil {
+		return nil, err
+	}
+	description := &Description{Schema: bound.Schema, Params: bound.Params, Writes: bound.Writes, Pins: s.versionsSeen(), Parts: 1}
+	if bound.Splits {
+		description.Parts = max(1, request.Parts)
+	}
+	return description, nil
+}
+
+// Query starts a statement that only reads. The stream lives within ctx.
+func (e *Engine) Query(ctx context.Context, request Request) (_ batch.Stream, err error) {
+	defer errs.Recover(&err)
+	s, err := e.parse(request)
+	if err != nil {
+		return nil, err
+	}
+	if s.parsed.Writes() {
+		return nil, errs.New(errs.Invalid, `a ticket runs reads only; send this statement through Flight SQL or the "sql" action`)
+	}
+	return s.query(ctx)
+}
+
+func (s *statement) query(ctx context.Context) (_ batch.Stream, err error) {
+	ctx, end := s.begin(ctx, s.config.QueryTimeout)
+	result := &result{ctx: ctx, end: end}
+	defer func() {
+		if result.Stream == nil {
+			err = explainTimeout(ctx, err)
+			end()
+		}
+	}()
+	plan, err := s.parsed.Plan(ctx, s.planRequest())
+	if err != nil {
+		return nil, err
+	}
+	env, err := s.env()
+	if err != nil {
+		return nil, err
+	}
+	rows, err := env.Run(ctx, plan.Root)
+	if err != nil {
+		return nil, err
+	}
+	result.Stream = rows
+	return result, nil
+}
+
+// begin returns the context that a statement runs in.
+func (e *Engine) begin(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	ctx = budget.WithPool(ctx, e.memory)
+	if timeout <= 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, timeout, timeoutError(timeout))
+}
+
+func (s *statement) env() (*exec.Env, error) {
+	zone, err := timeZone(s.request.Settings)
+	return &exec.Env{TimeZone: zone, Now: time.Now()}, err
+}
+
+// result runs a stream in its statement's context, which carries the budget.
+type result struct {
+	batch.Stream
+	ctx context.Context
+	end context.CancelFunc
+}
+
+func (r *result) Next(ctx context.Context) (_ arrow.RecordBatch, err error) {
+	defer errs.Recover(&err)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	next, err := r.Stream.Next(r.ctx)
+	return next, explainTimeout(r.ctx, err)
+}
+
+func (r *result) Close() (err error) {
+	defer errs.Recover(&err)
+	r.end()
+	return r.Stream.Close()
+}
