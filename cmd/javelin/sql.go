@@ -1,0 +1,52 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/javelin/javelin/flight"
+	"github.com/javelin/javelin/internal/shell"
+)
+
+type sqlCommand struct {
+	Target string `arg:"" help:"A server, as grpc://HOST:PORT, or a root to open in process."`
+	SQL    string `arg:"" name:"sql" help:"The statement to run."`
+	Format string `default:"table" enum:"table,csv,json,arrow" help:"How to print rows: ${enum}."`
+	engineFlags
+}
+
+func (c *sqlCommand) Run() error {
+	format, err := shell.ParseFormat(c.Format)
+	if err != nil {
+		return err
+	}
+	return connect(c.Target, c.engineFlags, func(client *shell.Client) error {
+		ctx, stop := interruptible()
+		defer stop()
+		return client.Print(ctx, os.Stdout, format, c.SQL)
+	})
+}
+
+// connect lends use a client of a server, or of a root opened in process.
+func connect(target string, flags engineFlags, use func(*shell.Client) error) error {
+	if strings.HasPrefix(target, "grpc://") || strings.HasPrefix(target, "grpc+") {
+		client, err := shell.Dial(target)
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		return use(client)
+	}
+	tuneCollector()
+	server, err := flight.New(flags.config(target))
+	if err != nil {
+		return err
+	}
+	client, err := shell.InProcess(server)
+	if err == nil {
+		err = use(client)
+		client.Close()
+	}
+	return errors.Join(err, shutDown(server))
+}
