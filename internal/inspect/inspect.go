@@ -5,6 +5,7 @@ package inspect
 import (
 	"context"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -67,6 +68,9 @@ func Path(ctx context.Context, path string, options Options) (Report, error) {
 	}
 	report, err := Table(ctx, dataset.Open(st, name, dataset.Caches{Metadata: cache.New(cacheBytes)}), options)
 	if err != nil {
+		if tables, _ := fs.Glob(os.DirFS(resolved), "*.lance/_versions"); len(tables) > 0 {
+			return nil, errs.New(errs.Invalid, "%s is a root; inspect one of its tables, such as %s", path, filepath.Join(path, filepath.Dir(tables[0])))
+		}
 		return nil, err
 	}
 	report.Path = path

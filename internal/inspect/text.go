@@ -127,7 +127,7 @@ func (r *FileReport) WriteText(w io.Writer) error {
 	p.row("data", "", f.DataBytes)
 	p.row("global buffers", f.GlobalBuffers, f.GlobalBufferBytes)
 	p.row("column metadata", f.Columns, f.ColumnMetadataBytes)
-	p.row("offset tables and footer", "", f.FooterBytes)
+	p.row("footer", "", f.FooterBytes)
 	return p.out.Flush()
 }
 
