@@ -7,7 +7,14 @@ import (
 )
 
 // tableFunctions are the functions that report on tables, by name.
-var tableFunctions = map[string]func(*catalog, context.Context, logical.Args) (*logical.Relation, error){}
+var tableFunctions = map[string]func(*catalog, context.Context, logical.Args) (*logical.Relation, error){
+	"describe_indices": describeIndices.bind,
+	"file_metadata":    fileMetadata.bind,
+	"index_segments":   indexSegments.bind,
+	"index_statistics": indexStatistics.bind,
+	"table_files":      tableFiles.bind,
+	"table_versions":   tableVersions.bind,
+}
 
 func (c *catalog) Function(ctx context.Context, name string, args logical.Args) (*logical.Relation, error) {
 	if function := tableFunctions[name]; function != nil {
