@@ -14,6 +14,7 @@ import (
 type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Serve the tables under a root."`
 	SQL     sqlCommand     `cmd:"" name:"sql" help:"Run SQL against a server or a root."`
+	Inspect inspectCommand `cmd:"" help:"Describe a table, or one Lance file."`
 	Demo    demoCommand    `cmd:"" help:"Serve a sample table, and run a scan and a search on it."`
 	Version versionCommand `cmd:"" help:"Print the build, the Lance file versions and the SIMD level."`
 }
