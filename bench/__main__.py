@@ -9,6 +9,7 @@ from bench import harness
 BENCHMARKS = [
     "search",
     "stream",
+    "tables",
 ]
 
 
