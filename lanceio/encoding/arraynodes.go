@@ -36,12 +36,17 @@ func (n flatNode) appendBytes(src Source, s *scratch, bytes []Range, out *values
 type nullNode struct{}
 
 func (nullNode) read(_ Source, _ *scratch, rows []Range, out *values) error {
-	at, n := out.n, countRows(rows)
-	if err := out.appendBlank(n); err != nil {
-		return err
+	return out.appendNulls(countRows(rows))
+}
+
+// structNode stores nothing. It is read only for a struct without fields.
+type structNode struct{}
+
+func (structNode) read(_ Source, _ *scratch, rows []Range, out *values) error {
+	if out.shape != shapePacked || len(out.children) > 0 {
+		return errTypeMismatch()
 	}
-	out.valid.clearRun(at, n)
-	return nil
+	return out.appendBlank(countRows(rows))
 }
 
 type nullableNode struct{ validity, values node }
@@ -80,22 +85,45 @@ func (n fixedListNode) read(src Source, s *scratch, rows []Range, out *values) e
 type endsNode struct {
 	flat     flatNode
 	nullFrom uint64
+	// leading says that the start of the first value comes before the ends.
+	leading     bool
+	emptyIsNull bool
+}
+
+const neverNull = 1 << 63
+
+// load returns the ends of the rows. Each range's start comes before them, unless it is an unstored 0.
+func (n endsNode) load(src Source, s *scratch, rows []Range) ([]uint64, error) {
+	withStarts := make([]Range, len(rows))
+	for i, r := range rows {
+		if withStarts[i] = (Range{max(r.Start-1, 0), r.End}); n.leading {
+			withStarts[i] = Range{r.Start, r.End + 1}
+		}
+	}
+	if err := n.flat.read(src, s, withStarts, s.words.reuse(shapeFixed, n.flat.bits)); err != nil {
+		return nil, err
+	}
+	if n.flat.bits == 64 {
+		return view[uint64](s.words.data), nil
+	}
+	wide := make([]uint64, s.words.n)
+	for i, end := range view[uint32](s.words.data) {
+		wide[i] = uint64(end)
+	}
+	return wide, nil
 }
 
 // appendOffsets adds the rows' offsets and nulls, and returns the items or bytes that they span.
 func (n endsNode) appendOffsets(src Source, s *scratch, rows []Range, out *values) ([]Range, error) {
-	withStarts := make([]Range, len(rows))
-	for i, r := range rows {
-		withStarts[i] = Range{max(r.Start-1, 0), r.End}
-	}
-	if err := n.flat.read(src, s, withStarts, s.words.reuse(shapeFixed, 64)); err != nil {
+	stored, err := n.load(src, s, rows)
+	if err != nil {
 		return nil, err
 	}
-	stored, spanned := view[uint64](s.words.data), withStarts[:0]
+	spanned := make([]Range, 0, len(rows))
 	var previous uint64
 	for _, r := range rows {
 		var start uint64
-		if r.Start > 0 {
+		if r.Start > 0 || n.leading {
 			start, stored = stored[0]%n.nullFrom, stored[1:]
 		}
 		if start < previous {
@@ -107,6 +135,8 @@ func (n endsNode) appendOffsets(src Source, s *scratch, rows []Range, out *value
 		for i, end := range stored[:len(ends)] {
 			if end >= n.nullFrom {
 				end -= n.nullFrom
+				out.valid.clear(at + i)
+			} else if n.emptyIsNull && end == previous {
 				out.valid.clear(at + i)
 			}
 			if end < previous {

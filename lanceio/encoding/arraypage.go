@@ -1,6 +1,9 @@
 package encoding
 
 import (
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
+
 	"github.com/javelin/javelin/pb/enc20pb"
 )
 
@@ -30,6 +33,13 @@ func ListItems(encoding []byte) (items uint64, isList bool) {
 	message, _ := parseEncoding(encoding)
 	tree, _ := message.(*enc20pb.ArrayEncoding)
 	return tree.GetList().GetNumItems(), tree.GetList() != nil
+}
+
+// IsBlobColumn reports whether a column's own encoding marks it as 2.0 blobs.
+func IsBlobColumn(encoding []byte) bool {
+	var wrapper anypb.Any
+	var column enc20pb.ColumnEncoding
+	return proto.Unmarshal(encoding, &wrapper) == nil && proto.Unmarshal(wrapper.Value, &column) == nil && column.GetBlob() != nil
 }
 
 func (p *arrayPage) DecodedBytes(rows Range) int64 { return share(p.decodedBytes, rows, p.rows) }
@@ -100,7 +110,7 @@ func (b treeBuilder) build(e *enc20pb.ArrayEncoding, rows int64) (node, error) {
 	case *enc20pb.ArrayEncoding_PackedStruct:
 		return b.packed(n.PackedStruct, rows)
 	case *enc20pb.ArrayEncoding_Struct:
-		return nil, errTypeMismatch() // the column of a struct holds nothing and is never read
+		return structNode{}, nil
 	}
 	return nil, unsupported("2.0 encoding %s", variantName(e))
 }
@@ -153,9 +163,9 @@ func (b treeBuilder) ends(e *enc20pb.ArrayEncoding, nullFrom uint64, rows int64)
 	}
 	flat, err := b.flat(e.GetFlat(), rows)
 	if nullFrom == 0 {
-		nullFrom = 1 << 63
+		nullFrom = neverNull
 	}
-	return endsNode{flat, nullFrom}, err
+	return endsNode{flat: flat, nullFrom: nullFrom}, err
 }
 
 func withoutNulls(e *enc20pb.ArrayEncoding) *enc20pb.ArrayEncoding {

@@ -72,6 +72,10 @@ func compile(e *enc21pb.CompressiveEncoding, f form) (codec, error) {
 		return newListCodec(c.FixedSizeList)
 	case *enc21pb.CompressiveEncoding_PackedStruct:
 		return newPackedCodec(c.PackedStruct.GetBitsPerValue())
+	case *enc21pb.CompressiveEncoding_Constant:
+		if isAllNull(e) {
+			return nullElementsCodec{}, nil
+		}
 	}
 	return nil, unsupported("encoding %s", variantName(e))
 }

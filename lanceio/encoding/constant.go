@@ -145,7 +145,9 @@ func (p *constantPage) Read(_ Source, rows []Range, out *Leaf) error {
 	if err := target.appendBlank(n); err != nil {
 		return err
 	}
-	if p.def == nil && p.nesting.layers[len(out.layers)-1].nullFrom != 0 {
+	// A struct without fields is stored as an all-null page, but reads as present.
+	fieldless := target.shape == shapePacked && len(target.children) == 0
+	if p.def == nil && !fieldless && p.nesting.layers[len(out.layers)-1].nullFrom != 0 {
 		own.valid.clearRun(before, n)
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 type listCodec struct {
 	dim         int
 	hasValidity bool
-	inner       codec // a flatCodec or another listCodec
+	inner       codec // a flatCodec, a nullCodec or another listCodec
 }
 
 func newListCodec(e *enc21pb.FixedSizeList) (codec, error) {
@@ -17,6 +17,8 @@ func newListCodec(e *enc21pb.FixedSizeList) (codec, error) {
 	var err error
 	if nested := e.GetValues().GetFixedSizeList(); nested != nil {
 		inner, err = newListCodec(nested)
+	} else if isAllNull(e.GetValues()) {
+		inner = nullCodec{}
 	} else {
 		var bits int
 		bits, err = flatBits(e.GetValues())
@@ -25,7 +27,7 @@ func newListCodec(e *enc21pb.FixedSizeList) (codec, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.ItemsPerValue == 0 || e.ItemsPerValue > uint64(maxValueBits/inner.width()) {
+	if e.ItemsPerValue == 0 || e.ItemsPerValue > uint64(maxValueBits/max(inner.width(), elementsOf(inner))) {
 		return nil, corrupt("a fixed-size list has %d elements", e.ItemsPerValue)
 	}
 	dim := int(e.ItemsPerValue)
@@ -35,9 +37,17 @@ func newListCodec(e *enc21pb.FixedSizeList) (codec, error) {
 	return listCodec{dim, e.HasValidity, inner}, nil
 }
 
+// elementsOf counts the innermost elements of one value.
+func elementsOf(c codec) int {
+	if list, ok := c.(listCodec); ok {
+		return list.dim * elementsOf(list.inner)
+	}
+	return 1
+}
+
 func (c listCodec) width() int { return c.dim * c.inner.width() }
 
-func (c listCodec) elementsOf(out *values, n int) (*values, error) {
+func (c listCodec) claim(out *values, n int) (*values, error) {
 	if out.shape != shapeFixedList || out.dim != c.dim {
 		return nil, errTypeMismatch()
 	}
@@ -46,7 +56,7 @@ func (c listCodec) elementsOf(out *values, n int) (*values, error) {
 }
 
 func (c listCodec) decode(s *scratch, buffers [][]byte, n int, spans []Range, out *values) error {
-	elements, err := c.elementsOf(out, countRows(spans))
+	elements, err := c.claim(out, countRows(spans))
 	if err != nil {
 		return err
 	}
@@ -55,7 +65,7 @@ func (c listCodec) decode(s *scratch, buffers [][]byte, n int, spans []Range, ou
 		scaled[i] = Range{span.Start * int64(c.dim), span.End * int64(c.dim)}
 	}
 	if c.hasValidity {
-		if len(buffers) < 2 || len(buffers[0])*8 < n*c.dim {
+		if len(buffers) == 0 || len(buffers[0])*8 < n*c.dim {
 			return errShort("validity")
 		}
 		at := elements.n
@@ -65,6 +75,9 @@ func (c listCodec) decode(s *scratch, buffers [][]byte, n int, spans []Range, ou
 		}
 		buffers = buffers[1:]
 	}
+	if _, isFlat := c.inner.(flatCodec); isFlat && len(buffers) == 0 {
+		return errShort("fixed_size_list")
+	}
 	return c.inner.decode(s, buffers, n*c.dim, scaled, elements)
 }
 
@@ -73,7 +86,7 @@ func (c listCodec) decodeValue(_ *scratch, value []byte, out *values) error {
 }
 
 func (c listCodec) decodeZipped(value []byte, n int, out *values) error {
-	elements, err := c.elementsOf(out, n)
+	elements, err := c.claim(out, n)
 	if err != nil {
 		return err
 	}
@@ -85,13 +98,43 @@ func (c listCodec) decodeZipped(value []byte, n int, out *values) error {
 		elements.valid.put(elements.n, value, 0, n)
 		value = value[(n+7)/8:]
 	}
-	if nested, ok := c.inner.(listCodec); ok {
-		return nested.decodeZipped(value, n, elements)
+	switch inner := c.inner.(type) {
+	case listCodec:
+		return inner.decodeZipped(value, n, elements)
+	case nullCodec:
+		return elements.appendNulls(n)
 	}
 	if len(value)*8 < n*c.inner.width() {
 		return errShort("fixed_size_list")
 	}
 	return elements.appendFixed(value, 0, n, c.inner.width())
+}
+
+// nullCodec stands for the elements of fixed-size lists when all of them are null.
+type nullCodec struct{}
+
+func isAllNull(e *enc21pb.CompressiveEncoding) bool {
+	return e.GetConstant() != nil && e.GetConstant().Value == nil
+}
+
+func (nullCodec) width() int { return 0 }
+
+func (nullCodec) decode(_ *scratch, _ [][]byte, _ int, spans []Range, out *values) error {
+	return out.appendNulls(countRows(spans))
+}
+
+// nullElementsCodec is a page of fixed-size lists that says nothing else about them.
+type nullElementsCodec struct{}
+
+func (nullElementsCodec) width() int { return 0 }
+
+func (nullElementsCodec) decode(_ *scratch, _ [][]byte, _ int, spans []Range, out *values) error {
+	if out.shape != shapeFixedList {
+		return errTypeMismatch()
+	}
+	n := countRows(spans)
+	out.n += n
+	return out.children[0].appendNulls(n * out.dim)
 }
 
 // packedCodec is a struct whose fixed-width fields lie side by side in each row.

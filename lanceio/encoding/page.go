@@ -29,6 +29,8 @@ type Extent struct{ Off, Len int64 }
 
 // Source is the file that a page lies in. It refuses extents outside the file.
 type Source interface {
+	// Size returns the length of the file.
+	Size() int64
 	// ReadAt fills dst from offset off.
 	ReadAt(dst []byte, off int64) error
 	// Fetch returns the bytes of each extent, valid until the next Fetch.
@@ -45,6 +47,8 @@ type PageInfo struct {
 	// FirstItem is, for a page of 2.0 list offsets, the row of the item column
 	// at which its lists start.
 	FirstItem int64
+	// Blob marks a 2.0 page whose rows are the positions and sizes of its values.
+	Blob bool
 }
 
 // Page is an opened page: its encoding, and the small tables that locate its
@@ -77,7 +81,11 @@ func OpenPage(src Source, info PageInfo) (Page, error) {
 		return nil, err
 	}
 	if tree, ok := message.(*enc20pb.ArrayEncoding); ok {
-		return openArrayPage(src, info, tree)
+		page, err := openArrayPage(src, info, tree)
+		if err != nil || !info.Blob {
+			return page, err
+		}
+		return openBlobs(src, info.Rows, page, nil)
 	}
 	return openLayout(src, info, message.(*enc21pb.PageLayout))
 }
@@ -90,6 +98,8 @@ func openLayout(src Source, info PageInfo, layout *enc21pb.PageLayout) (Page, er
 		return openFullZip(src, info, l.FullZipLayout)
 	case *enc21pb.PageLayout_ConstantLayout:
 		return openConstant(src, info, l.ConstantLayout)
+	case *enc21pb.PageLayout_BlobLayout:
+		return openBlobLayout(src, info, l.BlobLayout)
 	}
 	return nil, unsupported("page layout %s", variantName(layout))
 }

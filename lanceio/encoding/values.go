@@ -204,6 +204,14 @@ func (v *values) appendBlank(n int) error {
 	return nil
 }
 
+func (v *values) appendNulls(n int) error {
+	if err := v.appendBlank(n); err != nil {
+		return err
+	}
+	v.valid.clearRun(v.n-n, n)
+	return nil
+}
+
 func (v *values) bytesAt(i int) []byte {
 	if v.shape == shapeVariable {
 		return v.data[v.offsets[i]:v.offsets[i+1]]

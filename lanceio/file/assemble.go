@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/encoding"
+	"github.com/javelin/javelin/lanceio/schema"
 )
 
 // read returns the node's array for the rows.
@@ -49,12 +51,54 @@ func (n *node) collect(ctx context.Context, dt arrow.DataType, rows []Range, lis
 }
 
 func (n *node) readWhole(ctx context.Context, rows []Range, lists []bool) (arrow.ArrayData, []encoding.Layer, error) {
+	switch {
+	case n.field.IsBlobV2():
+		return n.readBlobs(ctx, rows, lists)
+	case n.field.Arrow.Type.ID() == arrow.STRUCT && n.reader.meta.Version > V0_1:
+		return n.readPacked(ctx, rows, lists)
+	}
+	return n.readAs(ctx, n.field.Arrow.Type, rows, lists)
+}
+
+// readPacked reads the rows as they were written, since the table may have
+// dropped, added or renamed fields of the struct since then.
+func (n *node) readPacked(ctx context.Context, rows []Range, lists []bool) (arrow.ArrayData, []encoding.Layer, error) {
+	written := n.written()
+	if written.Arrow.Type.ID() != arrow.STRUCT {
+		return nil, nil, n.blame(corrupt("it was written as %s", written.LogicalType))
+	}
+	stored, layers, err := n.readAs(ctx, written.Arrow.Type, rows, lists)
+	if err != nil {
+		return nil, nil, err
+	}
+	children := make([]arrow.ArrayData, len(n.field.Children))
+	for i, child := range n.field.Children {
+		// A file that was written on its own and committed later counts its ids from elsewhere.
+		at := slices.IndexFunc(written.Children, func(f *schema.Field) bool { return f.ID-written.ID == child.ID-n.field.ID })
+		switch {
+		case at < 0:
+			children[i] = batch.Nulls(child.Arrow.Type, stored.Len()).Data()
+		case arrow.TypeEqual(written.Children[at].Arrow.Type, child.Arrow.Type):
+			children[i] = stored.Children()[at]
+		default:
+			return nil, nil, n.blame(corrupt("its field %q was written as %s", child.Name, written.Children[at].LogicalType))
+		}
+	}
+	return array.NewData(n.field.Arrow.Type, stored.Len(), stored.Buffers(), children, stored.NullN(), 0), layers, nil
+}
+
+func (n *node) readAs(ctx context.Context, dt arrow.DataType, rows []Range, lists []bool) (arrow.ArrayData, []encoding.Layer, error) {
 	if n.reader.meta.Version <= V2_0 {
 		lists = nil
 	}
-	leaf, err := n.collect(ctx, n.field.Arrow.Type, rows, lists)
+	leaf, err := n.collect(ctx, dt, rows, lists)
 	if err != nil {
 		return nil, nil, err
+	}
+	if n.field.IsJSON() {
+		if err := leaf.DecodeJSON(); err != nil {
+			return nil, nil, n.blame(err)
+		}
 	}
 	data, err := leaf.Finish()
 	if err != nil {
@@ -132,74 +176,4 @@ func scale(rows []Range, by int) []Range {
 		scaled[i] = Range{Start: min(r.Start, limit) * int64(by), End: min(r.End, limit) * int64(by)}
 	}
 	return scaled
-}
-
-// estimate returns the decoded size of the rows. inList says that levels give a row any number of values.
-func (n *node) estimate(ctx context.Context, rows Range, inList bool) (int64, error) {
-	dt := n.field.Arrow.Type
-	bits, fixed := leastBits(dt)
-	size := int64(min(float64(rows.Len())*bits/8, 1<<50))
-	if !n.stored || fixed && !inList {
-		return size, nil
-	}
-	if len(n.children) == 0 {
-		var decoded int64
-		err := n.eachPage(ctx, []Range{rows}, func(_ *source, page encoding.Page, within []Range) error {
-			decoded += page.DecodedBytes(within[0])
-			return nil
-		})
-		if err != nil {
-			return 0, n.blame(err)
-		}
-		return max(size, decoded), nil
-	}
-	switch t, isFixedList := dt.(*arrow.FixedSizeListType); {
-	case isFixedList:
-		size, rows = 0, scale([]Range{rows}, int(t.Len()))[0]
-	case !isList(dt):
-		size = 0
-	case n.reader == nil:
-		inList = true
-	default:
-		leaf, err := n.collect(ctx, dt, []Range{rows}, nil)
-		if err != nil {
-			return 0, err
-		}
-		_, items := leaf.FinishList()
-		if len(items) == 0 {
-			return size, nil
-		}
-		rows = Range{Start: items[0].Start, End: items[len(items)-1].End}
-	}
-	for i := range n.children {
-		child, err := n.children[i].estimate(ctx, rows, inList)
-		if err != nil {
-			return 0, err
-		}
-		size += child
-	}
-	return size, nil
-}
-
-// leastBits returns the room that every value of a type takes, and whether none takes more.
-func leastBits(dt arrow.DataType) (bits float64, fixed bool) {
-	switch t := dt.(type) {
-	case *arrow.NullType:
-		return 0, true
-	case *arrow.DictionaryType:
-		return float64(t.BitWidth()), false
-	case *arrow.FixedSizeListType:
-		bits, fixed = leastBits(t.Elem())
-		return bits * float64(t.Len()), fixed
-	case *arrow.StructType:
-		fixed = true
-		for i := range t.NumFields() {
-			fieldBits, fieldFixed := leastBits(t.Field(i).Type)
-			bits, fixed = bits+fieldBits, fixed && fieldFixed
-		}
-		return bits, fixed
-	case arrow.FixedWidthDataType:
-		return float64(t.BitWidth()), true
-	}
-	return 32, false
 }

@@ -56,14 +56,16 @@ func (n *node) bind(field *schema.Field, locate func(int32) (*Reader, int, error
 		n.reader = nil
 	}
 	if n.stored = n.reader != nil; n.stored {
-		if n.column >= len(n.reader.meta.columns) {
-			return n.reader.blame(corrupt("it lacks column %d, for field %q", n.column, field.Path()))
+		meta := n.reader.meta
+		if meta.Version == V0_1 {
+			// A manifest lists no columns for these files; the id alone finds the pages.
+			n.column, n.stored = meta.columnOf[field.ID]
 		}
-		if isStoredWhole(field) {
+		if !n.stored || n.column >= len(meta.columns) || meta.columns[n.column].field == nil {
+			return n.reader.blame(corrupt("it lacks the column of field %q", field.Path()))
+		}
+		if len(field.Children) == 0 || meta.Version > V2_0 || meta.Version == V2_0 && isStoredWhole(n.written()) {
 			return nil
-		}
-		if n.reader.meta.Version > V2_0 {
-			n.reader, n.stored = nil, false // the levels of the leaves describe this field
 		}
 	}
 	n.children = make([]node, len(field.Children))
@@ -75,6 +77,9 @@ func (n *node) bind(field *schema.Field, locate func(int32) (*Reader, int, error
 	}
 	return nil
 }
+
+// written returns the field of the node's own column as it was when the file was written.
+func (n *node) written() *schema.Field { return n.reader.meta.columns[n.column].field }
 
 // Type returns the type of the arrays that the column reads.
 func (c *Column) Type() arrow.DataType { return c.root.field.Arrow.Type }
@@ -120,12 +125,12 @@ func (c *Column) read(ctx context.Context, rows []Range) (arrow.Array, error) {
 }
 
 // EstimateBytes returns about how much memory the rows take once read. It may
-// load the tables of their pages, but no rows.
+// load the tables of their pages and the offsets of lists, but no values.
 func (c *Column) EstimateBytes(ctx context.Context, rows Range) (int64, error) {
 	if rows.Start < 0 || rows.End <= rows.Start {
 		return 0, nil
 	}
-	return c.root.estimate(ctx, rows, false)
+	return c.root.estimate(ctx, rows, nil)
 }
 
 func countRows(ranges []Range) (n int64) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"google.golang.org/protobuf/proto"
@@ -70,6 +71,7 @@ type Metadata struct {
 }
 
 type storedColumn struct {
+	field *schema.Field // of the file's own schema; nil if that has too few
 	pages []encoding.PageInfo
 	// starts has the first row of each page, then the row count.
 	starts []int64
@@ -162,6 +164,9 @@ func readMetadata(src *source) (*Metadata, error) {
 	m := &Metadata{Size: src.size}
 	end := t.data[len(t.data)-8:]
 	switch major, minor := binary.LittleEndian.Uint16(end), binary.LittleEndian.Uint16(end[2:]); [2]uint16{major, minor} {
+	case [2]uint16{0, 1}, [2]uint16{0, 2}:
+		m.Version = V0_1
+		return m, m.parseLegacy(t)
 	case [2]uint16{0, 3}, [2]uint16{2, 0}:
 		m.Version = V2_0
 	case [2]uint16{2, 1}:
@@ -237,7 +242,9 @@ func (m *Metadata) parseDescriptor(stored []byte) (err error) {
 		return corrupt("its schema does not parse")
 	}
 	m.Rows = int64(descriptor.Length)
-	m.Schema, err = schema.FromProto(descriptor.GetSchema().GetFields(), descriptor.GetSchema().GetMetadata())
+	// The parts of a blob's descriptor are listed without ids.
+	fields := slices.DeleteFunc(descriptor.GetSchema().GetFields(), func(f *filepb.Field) bool { return f.Id == -1 })
+	m.Schema, err = schema.FromProto(fields, descriptor.GetSchema().GetMetadata())
 	return err
 }
 
@@ -247,6 +254,7 @@ func (m *Metadata) parseColumn(t *tail, stored []byte) (storedColumn, error) {
 		return storedColumn{}, corrupt("its metadata does not parse")
 	}
 	c := storedColumn{pages: make([]encoding.PageInfo, len(column.Pages)), starts: make([]int64, len(column.Pages)+1)}
+	isBlob := m.Version == V2_0 && encoding.IsBlobColumn(column.GetEncoding().GetDirect().GetEncoding())
 	for i, page := range column.Pages {
 		if len(page.BufferOffsets) != len(page.BufferSizes) || page.Length > uint64(maxRows-c.starts[i]) {
 			return c, corrupt("page %d is described wrongly", i)
@@ -255,7 +263,7 @@ func (m *Metadata) parseColumn(t *tail, stored []byte) (storedColumn, error) {
 			return c, errs.New(errs.Unsupported, "a deferred page encoding is not supported")
 		}
 		info := &c.pages[i]
-		info.Rows, info.Encoding = int64(page.Length), page.GetEncoding().GetDirect().GetEncoding()
+		info.Rows, info.Blob, info.Encoding = int64(page.Length), isBlob, page.GetEncoding().GetDirect().GetEncoding()
 		info.Buffers = make([]encoding.Extent, len(page.BufferOffsets))
 		for j := range info.Buffers {
 			var err error
@@ -279,8 +287,11 @@ func (m *Metadata) parseColumn(t *tail, stored []byte) (storedColumn, error) {
 func (m *Metadata) numberColumns(fields []*schema.Field) {
 	for _, field := range fields {
 		whole := isStoredWhole(field)
-		if whole || m.Version <= V2_0 {
-			m.columnOf[field.ID] = len(m.columnOf)
+		if whole || m.Version == V2_0 {
+			column := len(m.columnOf)
+			if m.columnOf[field.ID] = column; column < len(m.columns) {
+				m.columns[column].field = field
+			}
 		}
 		if !whole {
 			m.numberColumns(field.Children)
@@ -290,7 +301,11 @@ func (m *Metadata) numberColumns(fields []*schema.Field) {
 
 // isStoredWhole reports whether one column holds the field and all below it.
 func isStoredWhole(field *schema.Field) bool {
-	return len(field.Children) == 0 || field.LogicalType == "struct" && (asks(field, "packed") || asks(field, "lance-encoding:packed"))
+	return len(field.Children) == 0 || field.IsBlobV2() || isPacked(field)
+}
+
+func isPacked(field *schema.Field) bool {
+	return field.LogicalType == "struct" && (asks(field, "packed") || asks(field, "lance-encoding:packed"))
 }
 
 func asks(field *schema.Field, key string) bool {

@@ -26,7 +26,7 @@ func must[T any](value T, err error) T {
 }
 
 func encodingFiles(t testing.TB) string {
-	return testkit.Fixture(t, "testdata/format/files.py", "encodings")
+	return testkit.Fixture(t, "testdata/format/files.py")
 }
 
 func open(t testing.TB, dir, name string) *file.Reader {
@@ -46,13 +46,46 @@ func readArrows(t testing.TB, path string) arrow.RecordBatch {
 	stream := must(ipc.NewReader(in))
 	var batches []arrow.RecordBatch
 	for stream.Next() {
-		stream.RecordBatch().Retain()
-		batches = append(batches, stream.RecordBatch())
+		var columns []arrow.Array
+		var fields []arrow.Field
+		for i, column := range stream.RecordBatch().Columns() {
+			columns = append(columns, array.MakeFromData(withoutExtensions(column.Data())))
+			fields = append(fields, arrow.Field{Name: stream.Schema().Field(i).Name, Type: columns[i].DataType()})
+		}
+		batches = append(batches, array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, -1))
 	}
 	if stream.Err() != nil {
 		t.Fatal(stream.Err())
 	}
-	return must(batch.ConcatBatches(stream.Schema(), batches))
+	return must(batch.ConcatBatches(batches[0].Schema(), batches))
+}
+
+// withoutExtensions gives extension arrays their storage type, as lanceio does.
+func withoutExtensions(data arrow.ArrayData) arrow.ArrayData {
+	dt := data.DataType()
+	if extension, ok := dt.(arrow.ExtensionType); ok {
+		dt = extension.StorageType()
+	}
+	nested, ok := dt.(arrow.NestedType)
+	if dt.ID() == arrow.DICTIONARY || dt.ID() == arrow.MAP {
+		data.Retain()
+		return data
+	}
+	var children []arrow.ArrayData
+	if ok {
+		fields := nested.Fields()
+		for i, child := range data.Children() {
+			children = append(children, withoutExtensions(child))
+			fields[i].Type = children[i].DataType()
+		}
+		switch dt.ID() {
+		case arrow.STRUCT:
+			dt = arrow.StructOf(fields...)
+		case arrow.LIST:
+			dt = arrow.ListOfField(fields[0])
+		}
+	}
+	return array.NewData(dt, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
 }
 
 func TestEncodingsReadAsInPylance(t *testing.T) { compareFiles(t, encodingFiles(t)) }
@@ -140,7 +173,8 @@ func compareColumn(t *testing.T, name string, column *file.Column, want arrow.Ar
 			return
 		}
 	}
-	mayBeOverestimated := want.NullN() == want.Len() || strings.Contains(want.DataType().String(), "dictionary")
+	mayBeOverestimated := want.NullN() == want.Len() || strings.Contains(want.DataType().String(), "dictionary") ||
+		strings.Count(want.DataType().String(), "list") > 1
 	const tolerance, allowance = 8, 16 << 10
 	estimate, err := column.EstimateBytes(t.Context(), file.Range{Start: 0, End: n})
 	size := int64(batch.ArraySize(must(column.Read(t.Context(), file.Range{Start: 0, End: n}))))

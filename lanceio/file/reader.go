@@ -105,12 +105,19 @@ func (r *Reader) page(src *source, column, page int) (encoding.Page, error) {
 		return opened, nil
 	}
 	return cache.Get(src.ctx, r.cache, key, func(context.Context) (encoding.Page, int64, error) {
-		opened, err := encoding.OpenPage(src, r.meta.columns[column].pages[page])
+		opened, err := r.openPage(src, column, page)
 		if err != nil {
 			return nil, 0, err
 		}
 		return opened, opened.HeldBytes(), nil
 	})
+}
+
+func (r *Reader) openPage(src *source, column, page int) (encoding.Page, error) {
+	if r.meta.Version == V0_1 {
+		return r.openLegacyPage(src, column, page)
+	}
+	return encoding.OpenPage(src, r.meta.columns[column].pages[page])
 }
 
 // storeError marks an error of the store, which already names the file.

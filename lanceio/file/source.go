@@ -47,6 +47,8 @@ func (s *source) release() {
 	}
 }
 
+func (s *source) Size() int64 { return s.size }
+
 func (s *source) check(e encoding.Extent) error {
 	if e.Off < 0 || e.Len < 0 || e.Off > s.size || e.Len > s.size-e.Off {
 		return errOutside(uint64(e.Off), uint64(e.Len))

@@ -35,7 +35,7 @@ func (f *flattener) add(siblings []arrow.Field, parent int32, depth int) error {
 			return errs.New(errs.Invalid, "two fields are named %q; rename one", field.Name)
 		}
 		names[field.Name] = true
-		field = storageField(field)
+		field = storedJSON(storageField(field))
 		logical, children := formatType(field)
 		if logical == "" {
 			return errs.New(errs.Unsupported, "field %q has the type %s, which Lance cannot store", field.Name, field.Type)

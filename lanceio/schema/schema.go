@@ -28,8 +28,8 @@ type Field struct {
 	ID          int32
 	Name        string
 	LogicalType string
-	// Arrow is the field as stored. An extension type appears as its storage
-	// type, with its name in the metadata.
+	// Arrow is the field as it is read. An extension type appears as its storage
+	// type, with its name in the metadata. See also IsJSON and IsBlob.
 	Arrow arrow.Field
 	// Children are those with ids of their own: the item of a fixed-size list
 	// has one only if it is a struct.
@@ -104,6 +104,7 @@ func resolve(fields []*Field, depth int) ([]arrow.Field, error) {
 			return nil, errs.New(errs.KindOf(err), "column %q: %w", field.Path(), err)
 		}
 		field.Arrow = arrow.Field{Name: field.Name, Type: dataType, Nullable: field.Proto.Nullable, Metadata: fieldMetadata(field.Proto)}
+		field.present()
 		resolved[i] = field.Arrow
 	}
 	return resolved, nil
@@ -115,9 +116,6 @@ func errTooDeep(name string) error {
 
 func fieldMetadata(stored *filepb.Field) arrow.Metadata {
 	extension := stored.ExtensionName
-	if stored.LogicalType == jsonType {
-		extension = jsonExtension
-	}
 	if extension == "" {
 		return toArrowMetadata(stored.Metadata)
 	}

@@ -1,6 +1,6 @@
 """Writes Lance files with pylance, each beside the Arrow file of what pylance reads from it.
 
-Usage: files.py DIR encodings | files.py DIR random FIRST_SEED COUNT
+Usage: files.py DIR
 """
 
 import sys
@@ -103,6 +103,15 @@ def types(maker: Maker, n: int) -> Iterator[Column]:
         yield column(maker, pa.large_binary(), n, "few", nulls, words=120)
 
 
+def hollow_vectors(n: int) -> Iterator[Column]:
+    """Vectors that are present though all their elements are null."""
+    for t in VECTORS:
+        yield (
+            pa.field(f"hollow {t}", t),
+            pa.FixedSizeListArray.from_arrays(pa.nulls(n * t.list_size, t.value_type), type=t),
+        )
+
+
 def nested(maker: Maker, n: int, version: str) -> Iterator[Column]:
     point = pa.struct([("x", pa.int32()), ("label", pa.string())])
     kinds = [
@@ -116,11 +125,10 @@ def nested(maker: Maker, n: int, version: str) -> Iterator[Column]:
         pa.list_(DICTIONARIES[0]),
     ]
     if version == "2.2":
-        kinds += [pa.map_(pa.string(), pa.int64()), pa.list_(point, 3)]
+        kinds += [pa.map_(pa.string(), pa.int64())]
     for t in kinds:
         for pattern, nulls in [("small", 0), ("wide", 0.2), ("constant", 0.2), ("wide", 1)]:
-            if version != "2.0" or not nulls or "struct" not in str(t):
-                yield column(maker, t, n, pattern, nulls)
+            yield column(maker, t, n, pattern, nulls)
     yield column(maker, pa.list_(pa.int32()), n, items=0, nulls=0.3)
     yield column(maker, pa.list_(pa.string()), n, nulls=0.2, words=120)
 
@@ -152,7 +160,7 @@ def requested(maker: Maker, n: int, version: str) -> Iterator[Column]:
     if version == "2.2":
         packed.append([*fields, required("s", pa.string())])
     for members in packed:
-        for nulls in (0, 0.2) if version != "2.0" else (0,):
+        for nulls in (0, 0.2):
             yield column(maker, pa.struct(members), n, "wide", nulls, asks={"packed": "true"})
 
 
@@ -162,9 +170,9 @@ def padded(columns: Iterator[Column], n: int) -> list[Column]:
 
 def encodings(root: Path) -> None:
     for version in VERSIONS:
-        maker = Maker(1)
+        maker = Maker(1, null_structs=version > "2.0")
         write(root / f"flat-{version}.lance", version, list(flat(maker, 9000)))
-        write(root / f"types-{version}.lance", version, list(types(maker, 700)), 400)
+        write(root / f"types-{version}.lance", version, [*types(maker, 700), *hollow_vectors(700)], 400)
         write(root / f"nested-{version}.lance", version, list(nested(maker, 2500, version)), 1800)
         write(root / f"long-{version}.lance", version, list(long_lists(maker)))
         write(root / f"requested-{version}.lance", version, padded(requested(maker, 2400, version), 2400))

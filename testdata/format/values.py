@@ -6,11 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 PATTERNS = ["wide", "small", "runs", "few", "constant"]
-WORDS = "the quick brown fox café naïve 東京 lance table vector über jumps over lazy dog".split()
+WORDS = ["the", "quick", "brown", "fox", "café", "naïve", "東京", "lance", "table", "vector", "über", "jumps", "over"]
 
 
 class Maker:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, null_structs: bool = True) -> None:
+        self.null_structs = null_structs
         self.rng = np.random.default_rng(seed)
 
     def numbers(self, n: int, pattern: str) -> np.ndarray:
@@ -69,7 +70,9 @@ class Maker:
         if pa.types.is_struct(t):
             if t.num_fields == 0:
                 return pa.array([{}] * n, t)
-            return pa.StructArray.from_arrays([child(f, n) for f in t], fields=list(t), mask=mask)
+            return pa.StructArray.from_arrays(
+                [child(f, n) for f in t], fields=list(t), mask=mask if self.null_structs else None
+            )
         if pa.types.is_fixed_size_list(t):
             return pa.FixedSizeListArray.from_arrays(child(t.value_field, n * t.list_size), type=t, mask=mask)
         if pa.types.is_list(t) or pa.types.is_large_list(t) or pa.types.is_map(t):
