@@ -57,11 +57,11 @@ type Metadata struct {
 	Size int64
 	// DataBytes is all that lies before the column metadata, less the global buffers.
 	DataBytes int64
-	// ColumnMetadataBytes is the encodings and page lists of the columns.
+	// ColumnMetadataBytes is the encodings and page lists of the columns, and their offset table.
 	ColumnMetadataBytes int64
 	// GlobalBufferBytes is the sum of the global buffers.
 	GlobalBufferBytes int64
-	// FooterBytes is the two offset tables and the footer.
+	// FooterBytes is the rest: the offset table of the global buffers, and the footer.
 	FooterBytes int64
 
 	columns []storedColumn
@@ -229,8 +229,8 @@ func (m *Metadata) parse(t *tail) error {
 	}
 	m.Columns, m.GlobalBuffers = len(columns), len(globals)
 	m.DataBytes = int64(columnsAt) - m.GlobalBufferBytes
-	m.ColumnMetadataBytes = int64(columnTableAt - columnsAt)
-	m.FooterBytes = m.Size - int64(columnTableAt)
+	m.ColumnMetadataBytes = int64(globalTableAt - columnsAt)
+	m.FooterBytes = m.Size - int64(globalTableAt)
 	m.columnOf = map[int32]int{}
 	m.numberColumns(m.Schema.Fields)
 	return nil
