@@ -27,19 +27,19 @@ def measure(root: Path, server: harness.Server, what: str, size: int) -> list[Ro
     ours = json.loads(subprocess.check_output([harness.go_program("opening"), root, path.name]))
     table = lance.dataset(path)
 
-    def count_latest(_: int) -> int:
+    def first_row(_: int) -> list[int]:
         table.checkout_latest()
-        return table.count_rows()
+        return table.head(1)["id"].to_pylist()
 
     cold = harness.in_process(lambda _: lance.dataset(path), 21)
     warm = harness.in_process(lambda _: table.checkout_latest(), 101)
-    counts = harness.in_process(count_latest, 101)
-    served = harness.round_trips(server, [{"sql": f"SELECT count(*) FROM {name}"}] * 101)
-    assert served.results[0] == [counts.results[0]]
+    first = harness.in_process(first_row, 101)
+    served = harness.round_trips(server, [{"sql": f"SELECT id FROM {name} LIMIT 1"}] * 101)
+    assert served.results[0] == first.results[0]
     return [
         Row(f"open {label}, nothing cached", "ms", ours["cold"], cold.percentile(50)),
         Row("the same, warm", "ms", ours["warm"], warm.percentile(50)),
-        Row("count its rows", "ms", served.percentile(50), counts.percentile(50), note="Javelin through Flight"),
+        Row("read its first row", "ms", served.percentile(50), first.percentile(50), note="Javelin through Flight"),
     ]
 
 

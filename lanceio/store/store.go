@@ -4,7 +4,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"io/fs"
@@ -119,5 +118,5 @@ func asPrefix(dir string) string {
 }
 
 func sortEntries(entries []Entry) {
-	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 }
