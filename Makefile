@@ -34,6 +34,16 @@ test-go: venv
 test-interop: build venv
 	$(PY) -m pytest -m 'not full'
 
+JDBC_DRIVER := .cache/jdbc/flight-sql-jdbc-driver.jar
+
+$(JDBC_DRIVER):
+	mvn --quiet --batch-mode org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy -Dmdep.stripVersion \
+		-Dartifact=org.apache.arrow:flight-sql-jdbc-driver:18.3.0 -DoutputDirectory=$(@D)
+
+# Also needs a JDK 17 and Maven.
+test-full: test-go build venv $(JDBC_DRIVER)
+	$(PY) -m pytest
+
 bin/staticcheck: internal/tools/go.mod
 	$(GO) build -C internal/tools -o $(CURDIR)/$@ honnef.co/go/tools/cmd/staticcheck
 

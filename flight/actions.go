@@ -25,6 +25,7 @@ var actions = []struct {
 	{flightsql.CreatePreparedStatementActionType, "Prepares a statement.", protoAction((*service).createPrepared)},
 	{arrowflight.GetSessionOptionsActionType, "Lists the session's options.", protoAction((*service).getSessionOptions)},
 	{arrowflight.SetSessionOptionsActionType, "Sets options of the session.", protoAction((*service).setSessionOptions)},
+	{"endpoints", "Lists the endpoints of a descriptor, for DuckDB's Airport extension.", (*service).airportEndpoints},
 	{"sql", "Runs a statement, given as text or JSON, and answers with rows_affected and version.", (*service).sqlAction},
 }
 

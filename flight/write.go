@@ -57,6 +57,7 @@ func (s *service) writeInfo(ctx context.Context, descriptor *pb.FlightDescriptor
 	}
 	info := newInfo(descriptor, outcomeSchema, endpoint)
 	info.TotalRecords = outcome.RowsAffected // ADBC reports it as the cursor's row count
+	info.AppMetadata = outcomeJSON(outcome)
 	return info, nil
 }
 

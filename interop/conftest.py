@@ -11,6 +11,7 @@ from pathlib import Path
 import adbc_driver_flightsql.dbapi
 import pyarrow.flight
 import pytest
+from jdbc_bridge import Jdbc
 
 from testdata.serving import items
 
@@ -54,7 +55,7 @@ class Server:
         return self._clients[-1]
 
     def sql(self, text, *params):
-        """Runs any statement through ADBC, and returns its result as a pyarrow table."""
+        """Runs any statement through ADBC, and returns its result as a pyarrow table, empty for a write."""
         self._connection = self._connection or self.adbc()
         with self._connection.cursor() as cursor:
             cursor.execute(text, params or None)
@@ -125,3 +126,11 @@ def items_server(javelin_bin, items_root):
     server = Server(javelin_bin, items_root, [], None)
     yield server
     server.stop()
+
+
+@pytest.fixture(scope="session")
+def jdbc():
+    """The JDBC driver, for tests marked `full`."""
+    bridge = Jdbc()
+    yield bridge
+    bridge.stop()

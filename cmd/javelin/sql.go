@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"io"
 	"os"
 	"strings"
 
@@ -11,7 +13,7 @@ import (
 
 type sqlCommand struct {
 	Target string `arg:"" help:"A server, as grpc://HOST:PORT, or a root to open in process."`
-	SQL    string `arg:"" name:"sql" help:"The statement to run."`
+	SQL    string `arg:"" name:"sql" optional:"" help:"The statements to run. Without them, a shell, or a script from standard input."`
 	Format string `default:"table" enum:"table,csv,json,arrow" help:"How to print rows: ${enum}."`
 	engineFlags
 }
@@ -22,9 +24,15 @@ func (c *sqlCommand) Run() error {
 		return err
 	}
 	return connect(c.Target, c.engineFlags, func(client *shell.Client) error {
+		var script io.Reader = os.Stdin
+		if c.SQL != "" {
+			script = strings.NewReader(c.SQL)
+		} else if shell.OnTerminal() {
+			return client.Interact(context.Background(), format)
+		}
 		ctx, stop := interruptible()
 		defer stop()
-		return client.Print(ctx, os.Stdout, format, c.SQL)
+		return client.RunScript(ctx, script, os.Stdout, format)
 	})
 }
 

@@ -5,6 +5,7 @@ package shell
 import (
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -81,26 +82,42 @@ func (c *Client) Close() error { return c.sql.Close() }
 // Print runs a statement and writes its result to w. A parameter is a Go
 // scalar or a []float32.
 func (c *Client) Print(ctx context.Context, w io.Writer, format Format, sql string, params ...any) error {
-	rows, err := c.query(ctx, sql, params...)
-	if err == nil {
-		err = format.write(ctx, w, rows)
-	}
-	return plainError(err)
+	return plainError(c.print(ctx, w, format, sql, params))
 }
 
-func (c *Client) query(ctx context.Context, sql string, params ...any) (batch.Stream, error) {
-	submit := func() (*flight.FlightInfo, error) { return c.sql.Execute(ctx, sql) }
-	if len(params) > 0 {
-		submit = func() (*flight.FlightInfo, error) { return c.executePrepared(ctx, sql, params) }
-	}
-	info, err := submit()
+func (c *Client) print(ctx context.Context, w io.Writer, format Format, sql string, params []any) error {
+	info, err := c.submit(ctx, sql, params)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return c.fetch(info)
+	// Javelin's FlightInfo for a write carries its outcome.
+	var outcome struct {
+		Rows    *int64 `json:"rows_affected"`
+		Version *int64 `json:"version"`
+	}
+	if json.Unmarshal(info.AppMetadata, &outcome) == nil && outcome.Rows != nil {
+		switch {
+		case format == Table && outcome.Version != nil:
+			_, err = fmt.Fprintf(w, "OK: %s affected, version %d\n", countRows(*outcome.Rows), *outcome.Version)
+			return err
+		case format == Table:
+			_, err = fmt.Fprintln(w, "OK")
+			return err
+		case outcome.Version == nil: // such as SET, which must not spoil the data that follows
+			return nil
+		}
+	}
+	rows, err := c.fetch(info)
+	if err != nil {
+		return err
+	}
+	return format.write(ctx, w, rows)
 }
 
-func (c *Client) executePrepared(ctx context.Context, sql string, params []any) (*flight.FlightInfo, error) {
+func (c *Client) submit(ctx context.Context, sql string, params []any) (*flight.FlightInfo, error) {
+	if len(params) == 0 {
+		return c.sql.Execute(ctx, sql)
+	}
 	fields, columns := make([]arrow.Field, len(params)), make([]arrow.Array, len(params))
 	defer batch.Release(columns)
 	for i, param := range params {

@@ -95,12 +95,15 @@ func (p *tablePrinter) finish() error {
 	if p.widths == nil {
 		p.printSample()
 	}
-	noun := "rows"
-	if p.rows == 1 {
-		noun = "row"
-	}
-	_, err := fmt.Fprintf(p.out, "(%d %s)\n", p.rows, noun)
+	_, err := fmt.Fprintf(p.out, "(%s)\n", countRows(p.rows))
 	return err
+}
+
+func countRows(n int64) string {
+	if n == 1 {
+		return "1 row"
+	}
+	return fmt.Sprintf("%d rows", n)
 }
 
 // cell shortens vectors and blobs, whose every digit nobody reads.

@@ -1,0 +1,91 @@
+"""`javelin sql` without a statement: a shell on a terminal, and a script runner on a pipe."""
+
+import contextlib
+import os
+import pty
+import select
+import subprocess
+import sys
+import termios
+
+import pytest
+
+# Makes the terminal the shell's own, so that Ctrl-C signals it.
+ATTACH = "import fcntl, os, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); os.execv(sys.argv[1], sys.argv[1:])"
+
+
+class Terminal:
+    def __init__(self, command, home):
+        self.fd, other_end = pty.openpty()
+        termios.tcsetwinsize(self.fd, (40, 200))
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), other_end)
+        env = {**os.environ, "HOME": str(home), "TERM": "xterm"}
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", ATTACH, *command], env=env, start_new_session=True, **streams
+        )
+        os.close(other_end)
+        self.unread = b""
+        self.wait_for("javelin> ")
+
+    def wait_for(self, text):
+        """Returns what was printed before the text."""
+        while text.encode() not in self.unread:
+            assert select.select([self.fd], [], [], 60)[0], f"no {text!r} in {self.unread!r}"
+            self.unread += os.read(self.fd, 65536)
+        before, _, self.unread = self.unread.partition(text.encode())
+        return before.decode()
+
+    def type(self, keys, *expected):
+        os.write(self.fd, keys.encode())
+        return [self.wait_for(text) for text in expected]
+
+    def run(self, keys, *expected):
+        """Types a line, and waits for the texts and then the next prompt."""
+        return self.type(keys + "\r", "\n", *expected, "javelin> ")
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        os.close(self.fd)
+
+
+@pytest.fixture
+def terminal(javelin_bin, items_server, tmp_path):
+    with contextlib.ExitStack() as opened:
+        yield lambda: opened.enter_context(
+            contextlib.closing(Terminal([javelin_bin, "sql", items_server.uri], tmp_path))
+        )
+
+
+def test_statements_commands_and_history(terminal):
+    shell = terminal()
+    shell.type("SELECT name, vec -- two columns\r", " ... ")
+    shell.run("FROM items WHERE id = 7;", "item 7", "… 32 values]", "(1 row)", "Time: ")
+    shell.run("SELECT nmae FROM items;", "Error: ", '"name"')
+    shell.run(".tables", "sales", "orders")
+    shell.run("USE sales;", "OK")
+    shell.run(".format csv")
+    shell.run("FROM orders;", "order_id,item_id", "3,11")
+    shell.type("\x04")
+    assert shell.process.wait(30) == 0
+
+    shell = terminal()
+    shell.run("\x10" * 6, "item 7")  # Ctrl-P, back to the statement of two lines
+
+
+def test_completion(terminal):
+    shell = terminal()
+    shell.run("sel\t item_\t + 100 FROM sal\t.orders;", "111")
+    shell.run(".tab\t", "orders")
+
+
+def test_a_script_stops_at_its_first_error(javelin_bin, items_root):
+    def run(*sql, script=None):
+        command = [javelin_bin, "sql", items_root, *sql, "--format", "csv"]
+        return subprocess.run(command, input=script, capture_output=True, text=True, timeout=60)
+
+    script = "USE sales;\nSELECT ';' AS a; -- a note\nSELECT item_id AS b\nFROM orders OFFSET 2"
+    for result in (run(script=script), run(script)):
+        assert (result.returncode, result.stdout) == (0, "a\n;\nb\n11\n")
+    result = run(script="SELECT 1 AS a; SELECT nothing; SELECT 2 AS b;")
+    assert (result.returncode, result.stdout) == (1, "a\n1\n") and "nothing" in result.stderr
