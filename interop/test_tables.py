@@ -70,7 +70,9 @@ def test_versions(server, root, name):
         if row["operation"] not in ("Clone", "ReserveFragments", "Rewrite"):  # pylance cannot load all of these
             assert row["operation"] == type(table.read_transaction(version).operation).__name__
         for unit, value in [("VERSION", version), ("TIMESTAMP", row["timestamp"])]:
-            assert server.sql(f"SELECT * FROM {name} AT ({unit} => ?)", value) == want
+            got = server.sql(f"SELECT * FROM {name} AT ({unit} => ?)", value)
+            assert got.schema == want.schema
+            assert got == want or got.to_pylist() == want.to_pylist()  # dictionaries may differ in order
 
 
 def test_tags_and_branches(server, root):
@@ -141,7 +143,7 @@ def test_choosing_indices(server):
         assert server.sql(f"SELECT name FROM describe_indices('kinds', {arguments})")["name"].to_pylist() == want
 
 
-@pytest.mark.parametrize("name", ["deletions", "empty", "evolved_2_0", "evolved_2_2", "mixed"])
+@pytest.mark.parametrize("name", ["deletions", "empty", "evolved_2_0", "evolved_2_2", "mixed", "stable"])
 def test_files(server, root, name):
     path = root / f"{name}.lance"
     want_files, want_metadata = [], []

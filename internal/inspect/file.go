@@ -49,7 +49,7 @@ type column struct {
 	Encodings []string `json:"encodings"`
 }
 
-func (c *column) add(usage file.ColumnUsage) {
+func (c *column) add(usage file.ColumnInfo) {
 	c.Pages, c.Bytes = c.Pages+usage.Pages, c.Bytes+usage.Bytes
 	for _, encoding := range usage.Encodings {
 		if !slices.Contains(c.Encodings, encoding) {
@@ -73,11 +73,13 @@ func File(ctx context.Context, st store.Store, path string) (*FileReport, error)
 		Footer: footer{m.Columns, m.GlobalBuffers, m.DataBytes, m.GlobalBufferBytes, m.ColumnMetadataBytes, m.FooterBytes, m.Size},
 		Schema: describeFields(m.Schema.Fields), SchemaMetadata: m.Schema.Arrow().Metadata().ToMap(),
 	}
-	for _, usage := range m.Usage() {
-		var c column
-		if c.add(usage); usage.Field != nil {
-			c.Name = usage.Field.Path()
-		}
+	stored, err := reader.DescribeColumns()
+	if err != nil {
+		return nil, err
+	}
+	for _, usage := range stored {
+		c := column{Name: usage.Field.Path()}
+		c.add(usage)
 		report.Columns = append(report.Columns, c)
 	}
 	return report, nil

@@ -150,7 +150,9 @@ func (r *TableReport) addFragments(ctx context.Context, s *dataset.Snapshot, lim
 			if reader, err := s.OpenDataFile(ctx, stored); r.ok(err) {
 				m := reader.Metadata()
 				entry.Version, entry.Bytes = m.Version.String(), m.Size
-				addUsage(columns, stored, m.Usage())
+				if usage, err := reader.DescribeColumns(); r.ok(err) {
+					addUsage(columns, stored, usage)
+				}
 				if m.Rows != f.PhysicalRows {
 					r.ok(fmt.Errorf("%s has %d rows where the manifest counts %d", reader.Path(), m.Rows, f.PhysicalRows))
 				}
@@ -175,12 +177,12 @@ func (r *TableReport) addFragments(ctx context.Context, s *dataset.Snapshot, lim
 }
 
 // addUsage adds a file's columns to those of the table's fields.
-func addUsage(columns map[int32]*column, stored *tablepb.DataFile, usage []file.ColumnUsage) {
+func addUsage(columns map[int32]*column, stored *tablepb.DataFile, usage []file.ColumnInfo) {
 	for i, id := range stored.Fields {
 		if i < len(stored.ColumnIndices) {
 			i = int(stored.ColumnIndices[i])
 		} else {
-			i = slices.IndexFunc(usage, func(u file.ColumnUsage) bool { return u.Field != nil && u.Field.ID == id })
+			i = slices.IndexFunc(usage, func(u file.ColumnInfo) bool { return u.Field.ID == id })
 		}
 		if 0 <= i && i < len(usage) {
 			columns[id] = cmp.Or(columns[id], &column{})

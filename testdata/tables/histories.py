@@ -167,6 +167,7 @@ HISTORIES: dict[str, Callable[[Path], object]] = {
     "evolved_2_0": lambda path: evolve(path, "2.0"),
     "evolved_2_2": lambda path: evolve(path, "2.2"),
     "indexed": indexed,
+    "legacy": legacy,
     "mixed": mixed,
     "old_names": old_names,
     "relative": relative,
