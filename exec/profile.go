@@ -94,3 +94,11 @@ func (p *profile) describe(n Node) string {
 	}
 	return text.String() + ")"
 }
+
+// Unprofiled returns an Env for plans that are made while running, and so have
+// no line in EXPLAIN. Their time and reads count towards whoever opens them.
+func (e *Env) Unprofiled() *Env {
+	plain := *e
+	plain.profile = nil
+	return &plain
+}

@@ -54,14 +54,17 @@ func (p *project) Open(ctx context.Context, env *exec.Env, part int) (batch.Stre
 	if err != nil {
 		return nil, err
 	}
-	frame := env.Frame()
-	return batch.Map(in, p.schema, func(_ context.Context, b arrow.RecordBatch) (arrow.RecordBatch, error) {
-		columns, err := evaluate(frame, p.exprs, b)
+	return projectStream(env.Frame(), in, p.schema, p.exprs), nil
+}
+
+func projectStream(frame *expr.Frame, in batch.Stream, schema *arrow.Schema, exprs []expr.Expr) batch.Stream {
+	return batch.Map(in, schema, func(_ context.Context, b arrow.RecordBatch) (arrow.RecordBatch, error) {
+		columns, err := evaluate(frame, exprs, b)
 		if err != nil {
 			return nil, err
 		}
-		return batch.New(p.schema, columns, int(b.NumRows())), nil
-	}), nil
+		return batch.New(schema, columns, int(b.NumRows())), nil
+	})
 }
 
 // evaluate returns a column for each expression, for the caller to release.

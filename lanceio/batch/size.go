@@ -8,12 +8,13 @@ import (
 
 // Size returns the bytes that b's own rows take, however large the buffers
 // that it is a slice of. A dictionary counts in proportion to the rows.
-func Size(b arrow.RecordBatch) int64 { return sizeOfRows(b, 0, int(b.NumRows())) }
+func Size(b arrow.RecordBatch) int64 { return SizeOfRows(b, 0, int(b.NumRows())) }
 
 // ArraySize is Size for one array.
 func ArraySize(a arrow.Array) int64 { return int64(sizeOf(a.Data(), 0, a.Len())) }
 
-func sizeOfRows(b arrow.RecordBatch, start, n int) (size int64) {
+// SizeOfRows is Size for n rows from start.
+func SizeOfRows(b arrow.RecordBatch, start, n int) (size int64) {
 	for _, column := range b.Columns() {
 		size += int64(sizeOf(column.Data(), start, n))
 	}
@@ -22,10 +23,10 @@ func sizeOfRows(b arrow.RecordBatch, start, n int) (size int64) {
 
 // rowsWithin returns how many rows of b, from start and up to limit, fit in bytes.
 func rowsWithin(b arrow.RecordBatch, start, limit int, bytes int64) int {
-	if sizeOfRows(b, start, limit) <= bytes {
+	if SizeOfRows(b, start, limit) <= bytes {
 		return limit
 	}
-	return sort.Search(limit, func(n int) bool { return sizeOfRows(b, start, n+1) > bytes })
+	return sort.Search(limit, func(n int) bool { return SizeOfRows(b, start, n+1) > bytes })
 }
 
 func sizeOf(data arrow.ArrayData, start, n int) (size int) {
