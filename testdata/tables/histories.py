@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import lance
 import numpy as np
@@ -53,15 +53,16 @@ def old_names(path: Path) -> None:
         append(path, 300 + i, 301 + i)
 
 
-def evolve(path: Path, version: str) -> None:
+def evolve(path: Path, version: Literal["2.0", "2.2"]) -> None:
     point = pa.array([{"x": i, "y": str(i)} for i in range(300)])
     data = rows(0, 300).append_column("point", point)
     table = lance.write_dataset(data, path, max_rows_per_file=100, data_storage_version=version)
     table.delete("id % 50 = 1")
     table.add_columns({"twice": "id * 2"})
     table.add_columns(pa.schema([("empty", pa.list_(pa.string()))]))
-    table.alter_columns({"path": "name", "name": "title"}, {"path": "point.x", "name": "z"})
-    table.alter_columns({"path": "twice", "data_type": pa.int32()})
+    alter: Callable[..., None] = table.alter_columns  # whose annotation asks for lists, though it takes dicts
+    alter({"path": "name", "name": "title"}, {"path": "point.x", "name": "z"})
+    alter({"path": "twice", "data_type": pa.int32()})
     table.drop_columns(["vec", "point.y"])
     table.add_columns({"name": "'again'"})
     table = lance.write_dataset(pa.table({"id": [1000, 1001], "name": ["a", "b"]}), path, mode="append")
