@@ -7,6 +7,7 @@ from bench import harness
 
 # Each is a module of this package with `run(options) -> list[Row]`.
 BENCHMARKS = [
+    "decoding",
     "search",
     "stream",
     "tables",

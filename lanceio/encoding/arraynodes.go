@@ -113,8 +113,9 @@ func (n endsNode) load(src Source, s *scratch, rows []Range) ([]uint64, error) {
 	return wide, nil
 }
 
-// appendOffsets adds the rows' offsets and nulls, and returns the items or bytes that they span.
-func (n endsNode) appendOffsets(src Source, s *scratch, rows []Range, out *values) ([]Range, error) {
+// appendOffsets adds the rows' offsets and nulls, and returns the items or
+// bytes that they span, of which there are limit in all.
+func (n endsNode) appendOffsets(src Source, s *scratch, rows []Range, limit uint64, out *values) ([]Range, error) {
 	stored, err := n.load(src, s, rows)
 	if err != nil {
 		return nil, err
@@ -144,7 +145,7 @@ func (n endsNode) appendOffsets(src Source, s *scratch, rows []Range, out *value
 			}
 			ends[i], previous = int32(base+end-start), end
 		}
-		if previous >= min(n.nullFrom, 1<<50) {
+		if previous >= min(n.nullFrom, 1<<50) || previous > limit {
 			return nil, errBadOffsets()
 		}
 		if base+previous-start > maxArrayBytes {
@@ -164,7 +165,7 @@ func (n binaryNode) read(src Source, s *scratch, rows []Range, out *values) erro
 	if out.shape != shapeVariable {
 		return errTypeMismatch()
 	}
-	bytes, err := n.ends.appendOffsets(src, s, rows, out)
+	bytes, err := n.ends.appendOffsets(src, s, rows, uint64(n.bytes.length()), out)
 	if err != nil {
 		return err
 	}
@@ -181,11 +182,8 @@ func (n listNode) read(src Source, s *scratch, rows []Range, out *values) error 
 	if out.shape != shapeOffsets {
 		return errTypeMismatch()
 	}
-	items, err := n.ends.appendOffsets(src, s, rows, out)
+	items, err := n.ends.appendOffsets(src, s, rows, n.items, out)
 	for _, r := range items {
-		if uint64(r.End) > n.items {
-			return errBadOffsets()
-		}
 		out.items = AppendRange(out.items, Range{n.firstItem + r.Start, n.firstItem + r.End})
 	}
 	return err
