@@ -1,9 +1,13 @@
-"""Decodes one file for each common encoding in process: whole, and by takes of 100 random rows."""
+"""Decodes one file for each common encoding in process: whole, and by takes of 100 random rows.
+
+Javelin decodes twice: into recycled memory (`Column.Recycling`), and into fresh memory from Go's collector, its default.
+"""
 
 import json
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -92,9 +96,14 @@ def measure(program: Path, name: str, path: Path) -> list[harness.Row]:
     take = harness.in_process(lambda i: reader.take_rows(takes[i]).to_table().num_rows, TAKES)
     command = [str(program), "-scans", str(SCANS), str(path)]
     ours = json.loads(subprocess.check_output(command, input=json.dumps(takes), text=True))
-    note = f"CPU {ours['scan_cpu_millis']:.1f} ms against {scan.cpu_millis():.1f} ms; {ours['encoding']}"
+
+    def scan_row(work: str, times: dict[str, Any]) -> harness.Row:
+        note = f"CPU {times['cpu_millis']:.1f} ms against {scan.cpu_millis():.1f} ms; {ours['encoding']}"
+        return harness.Row(work, "ms", float(np.median(times["millis"])), scan.percentile(50), note=note)
+
     return [
-        harness.Row(f"decode {name}", "ms", float(np.median(ours["scan_millis"])), scan.percentile(50), note=note),
+        scan_row(f"decode {name}, recycling", ours["recycling_scan"]),
+        scan_row(f"decode {name}, fresh memory", ours["scan"]),
         harness.Row(f"take {TAKE_ROWS}, {name}", "ms", float(np.median(ours["take_millis"])), take.percentile(50)),
     ]
 

@@ -23,9 +23,14 @@ import (
 
 type report struct {
 	Encoding      string    `json:"encoding"`
-	ScanMillis    []float64 `json:"scan_millis"`
-	ScanCPUMillis float64   `json:"scan_cpu_millis"`
+	Scan          scanTimes `json:"scan"`
+	RecyclingScan scanTimes `json:"recycling_scan"`
 	TakeMillis    []float64 `json:"take_millis"`
+}
+
+type scanTimes struct {
+	Millis    []float64 `json:"millis"`
+	CPUMillis float64   `json:"cpu_millis"`
 }
 
 func main() {
@@ -45,12 +50,8 @@ func main() {
 	check(err)
 
 	out := report{Encoding: described[len(described)-1].Encodings[0]}
-	check(scan(ctx, column, reader.Rows()))
-	before := cpuMillis()
-	for range *scans {
-		out.ScanMillis = append(out.ScanMillis, timed(func() error { return scan(ctx, column, reader.Rows()) }))
-	}
-	out.ScanCPUMillis = (cpuMillis() - before) / float64(*scans)
+	out.RecyclingScan = timeScans(ctx, column.Recycling(), reader.Rows(), *scans)
+	out.Scan = timeScans(ctx, column, reader.Rows(), *scans)
 	for _, rows := range takes {
 		out.TakeMillis = append(out.TakeMillis, timed(func() error {
 			_, err := column.Take(ctx, rows)
@@ -58,6 +59,16 @@ func main() {
 		}))
 	}
 	check(json.NewEncoder(os.Stdout).Encode(out))
+}
+
+func timeScans(ctx context.Context, column *file.Column, rows int64, count int) (times scanTimes) {
+	check(scan(ctx, column, rows))
+	before := cpuMillis()
+	for range count {
+		times.Millis = append(times.Millis, timed(func() error { return scan(ctx, column, rows) }))
+	}
+	times.CPUMillis = (cpuMillis() - before) / float64(count)
+	return times
 }
 
 // scan reads in batches of the size that the server uses.
@@ -72,9 +83,11 @@ func scan(ctx context.Context, column *file.Column, rows int64) error {
 	for worker := range workers {
 		group.Go(func() error {
 			for start := worker * step; start < rows; start += workers * step {
-				if _, err := column.Read(ctx, file.Range{Start: start, End: min(start+step, rows)}); err != nil {
+				values, err := column.Read(ctx, file.Range{Start: start, End: min(start+step, rows)})
+				if err != nil {
 					return err
 				}
+				values.Release()
 			}
 			return nil
 		})

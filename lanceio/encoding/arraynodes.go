@@ -24,9 +24,9 @@ func (n flatNode) read(src Source, s *scratch, rows []Range, out *values) error 
 
 // appendBytes appends to the data of variable-width values.
 func (n flatNode) appendBytes(src Source, s *scratch, bytes []Range, out *values) error {
-	raw := values{shape: shapeFixed, bits: 8, data: out.data}
+	raw := values{shape: shapeFixed, bits: 8, data: out.data, recycles: out.recycles}
 	if size := countRows(bytes); int64(size) <= n.length() {
-		raw.data = reserve(raw.data, min(size, maxArrayBytes))
+		raw.data = reserveIn(out, raw.data, min(size, maxArrayBytes))
 	}
 	err := n.read(src, s, bytes, &raw)
 	out.data = raw.data

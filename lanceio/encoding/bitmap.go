@@ -1,10 +1,15 @@
 package encoding
 
-import "encoding/binary"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 // bitmap is a growing run of bits, least significant first. Bits that were never
 // written count as set, so a validity bitmap costs nothing until its first null.
 type bitmap []byte
+
+var allSet = bytes.Repeat([]byte{0xff}, 256)
 
 // cover makes room for the first n bits.
 func (b *bitmap) cover(n int) {
@@ -13,9 +18,7 @@ func (b *bitmap) cover(n int) {
 		return
 	}
 	grown := reserve(*b, size-old)[:size]
-	for i := old; i < size; i++ {
-		grown[i] = 0xff
-	}
+	repeat(grown[old:], allSet)
 	*b = grown
 }
 

@@ -40,11 +40,11 @@ func openBlobs(src Source, rows int64, locations Page, nesting *nesting) (Page, 
 	if rows > maxBlobRows {
 		return nil, corrupt("a page of blobs claims %d rows", rows)
 	}
-	leaf, err := NewLeaf(blobLocation, nil, 0)
+	leaf, err := NewLeaf(blobLocation, nil, 0, false)
 	if err != nil {
 		return nil, err
 	}
-	defer leaf.end()
+	defer leaf.Discard()
 	if err := locations.Read(src, AppendRange(nil, Range{0, rows}), leaf); err != nil {
 		return nil, err
 	}

@@ -131,7 +131,7 @@ func lookUpVariable[I word](d *dictionary, indices []I, out *values) error {
 	if end > maxArrayBytes {
 		return errTooLarge()
 	}
-	out.data = reserve(out.data, end-at+shortBytes)[:end]
+	out.data = reserveIn(out, out.data, end-at+shortBytes)[:end]
 	dst, src := out.data[:cap(out.data)], d.items.data[:cap(d.items.data)]
 	if d.longest > shortBytes {
 		for _, index := range indices {

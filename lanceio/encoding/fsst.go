@@ -123,5 +123,50 @@ func (c fsstCodec) decodeValue(s *scratch, value []byte, out *values) error {
 	if c.table == nil || out.shape != shapeVariable {
 		return out.appendBytes(value)
 	}
-	return c.table.expandPiece(s, value, []int32{0, int32(min(len(value), maxArrayBytes))}, out)
+	if len(value) > maxArrayBytes/8 {
+		return errTooLarge()
+	}
+	s.expanded = resize(s.expanded, 8*len(value)+fourSymbols)
+	return out.appendBytes(s.expanded[:c.table.expandValue(s.expanded, value)])
+}
+
+// expandValue is expandCodes for one long value, four codes at a time.
+func (t *symbolTable) expandValue(dst, codes []byte) int {
+	at := 0
+	for len(codes) > 0 {
+		if len(codes) >= 4 {
+			if four := binary.LittleEndian.Uint32(codes); !hasEscape(four) {
+				at += t.expandFour((*[fourSymbols]byte)(dst[at:]), four)
+				codes = codes[4:]
+				continue
+			}
+		}
+		if code := codes[0]; code != fsstEscape {
+			binary.LittleEndian.PutUint64(dst[at:], t.symbols[code])
+			at += int(t.lengths[code])
+		} else if len(codes) > 1 {
+			codes = codes[1:]
+			dst[at] = codes[0]
+			at++
+		}
+		codes = codes[1:]
+	}
+	return at
+}
+
+// fourSymbols is room for four symbols, rounded up so that masks replace bounds checks.
+const fourSymbols = 40
+
+func hasEscape(four uint32) bool { return (^four-0x01010101)&four&0x80808080 != 0 }
+
+func (t *symbolTable) expandFour(dst *[fourSymbols]byte, four uint32) int {
+	a, b, c, d := byte(four), byte(four>>8), byte(four>>16), byte(four>>24)
+	second := int(t.lengths[a])
+	third := second + int(t.lengths[b])
+	fourth := third + int(t.lengths[c])
+	binary.LittleEndian.PutUint64(dst[:], t.symbols[a])
+	binary.LittleEndian.PutUint64(dst[second&31:], t.symbols[b])
+	binary.LittleEndian.PutUint64(dst[third&31:], t.symbols[c])
+	binary.LittleEndian.PutUint64(dst[fourth&31:], t.symbols[d])
+	return fourth + int(t.lengths[d])
 }

@@ -95,9 +95,9 @@ func FuzzPage(f *testing.F) {
 		}
 		for _, lists := range [][]bool{nil, {true}, {true, true}, {true, false}} {
 			for _, dt := range types {
-				leaf, _ := NewLeaf(dt, lists, 0)
+				leaf, _ := NewLeaf(dt, lists, 0, true)
 				if !check(page.Read(src, wanted, leaf)) {
-					leaf.end()
+					leaf.Discard()
 					continue
 				}
 				if _, err := leaf.Finish(); !errs.Is(err, errs.Exhausted) {

@@ -4,7 +4,6 @@ import (
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
@@ -13,7 +12,6 @@ import (
 // nulls and list offsets of every field above it. It is for one goroutine.
 type Leaf struct {
 	dt      arrow.DataType
-	rows    int
 	values  values
 	layers  []Layer // outermost first; the last is the column's own field
 	scratch *scratch
@@ -29,25 +27,28 @@ type Layer struct {
 
 // scratch is the working memory of a read. No two uses of a field overlap.
 type scratch struct {
-	rep, def, indices, coded, words values
-	inflated, expanded, packedBits  []byte
-	positions                       []int32
-	zippedRep, zippedDef            []uint16
-	group                           [groupValues]uint64
-	extents                         []Extent
-	spans, levelSpans               []Range
-	chunks                          []int
-	buffers                         [][]byte
+	rep, def, indices, coded, words       values
+	inflated, expanded, packedBits        []byte
+	positions                             []int32
+	zippedRep, zippedDef, rowDef, slotDef []uint16
+	group                                 [groupValues]uint64
+	extents                               []Extent
+	spans, levelSpans                     []Range
+	chunks                                []int
+	buffers                               [][]byte
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // NewLeaf starts collecting values of a type. lists tells, for each field above
 // the column's own and outermost first, whether it is a list. rows is a hint.
-func NewLeaf(dt arrow.DataType, lists []bool, rows int) (*Leaf, error) {
-	l := &Leaf{dt: dt, rows: rows, layers: make([]Layer, len(lists)+1)}
+// With recycle, the memory of the result is used again once it is released.
+func NewLeaf(dt arrow.DataType, lists []bool, rows int, recycle bool) (*Leaf, error) {
+	l := &Leaf{dt: dt, values: values{recycles: recycle}, layers: make([]Layer, len(lists)+1)}
 	for i, list := range lists {
-		l.layers[i].list = list
+		if l.layers[i].list = list; list {
+			l.layers[i].offsets = make([]int32, 0, min(rows, maxReserved/4)+2)
+		}
 	}
 	if err := l.values.init(dt, rows); err != nil {
 		return nil, err
@@ -88,10 +89,15 @@ func (l *Leaf) FinishList() (*Layer, []Range) {
 	return &Layer{list: true, n: l.values.n, valid: l.values.valid, offsets: l.values.offsets}, l.values.items
 }
 
-func (l *Leaf) end() {
+// Discard ends the reading without a result.
+func (l *Leaf) Discard() {
 	clear(l.scratch.buffers[:cap(l.scratch.buffers)])
 	scratches.Put(l.scratch)
 	l.scratch = nil
+}
+
+func (l *Leaf) end() {
+	l.Discard()
 	for i := range len(l.layers) - 1 {
 		if layer := &l.layers[i]; layer.list {
 			layer.offsets = append(layer.offsets, int32(l.layers[i+1].n))
@@ -131,6 +137,7 @@ func (l *Layer) Every(n int) *Layer {
 }
 
 // Wrap returns the struct, map or list of the given type that has these slots.
+// It takes over the references to the children.
 func (l *Layer) Wrap(dt arrow.DataType, children []arrow.ArrayData) (arrow.ArrayData, error) {
 	want := l.ChildLen()
 	if fixed, ok := storageOf(dt).(*arrow.FixedSizeListType); ok {
@@ -144,9 +151,9 @@ func (l *Layer) Wrap(dt arrow.DataType, children []arrow.ArrayData) (arrow.Array
 	validity, nulls := finishValidity(l.valid, l.n)
 	buffers := []*memory.Buffer{validity}
 	if l.list {
-		buffers = append(buffers, finishOffsets(l.offsets, dt))
+		buffers = append(buffers, finishOffsets(&values{}, l.offsets, dt))
 	}
-	return array.NewData(dt, l.n, buffers, children, nulls, 0), nil
+	return newData(dt, l.n, buffers, children, nulls), nil
 }
 
 func storageOf(dt arrow.DataType) arrow.DataType {
@@ -168,7 +175,7 @@ func finishValidity(valid bitmap, n int) (*memory.Buffer, int) {
 	return memory.NewBufferBytes(valid[:(n+7)/8]), nulls
 }
 
-func finishOffsets(offsets []int32, dt arrow.DataType) *memory.Buffer {
+func finishOffsets(v *values, offsets []int32, dt arrow.DataType) *memory.Buffer {
 	switch storageOf(dt).ID() {
 	case arrow.LARGE_STRING, arrow.LARGE_BINARY, arrow.LARGE_LIST:
 		wide := make([]int64, len(offsets))
@@ -177,7 +184,7 @@ func finishOffsets(offsets []int32, dt arrow.DataType) *memory.Buffer {
 		}
 		return memory.NewBufferBytes(arrow.GetBytes(wide))
 	}
-	return memory.NewBufferBytes(arrow.GetBytes(offsets))
+	return bufferOf(v, offsets)
 }
 
 func (v *values) finish(dt arrow.DataType) (arrow.ArrayData, error) {
@@ -192,9 +199,9 @@ func (v *values) finish(dt arrow.DataType) (arrow.ArrayData, error) {
 			v.flags.cover(v.n)
 			v.data = v.flags[:(v.n+7)/8]
 		}
-		buffers = append(buffers, memory.NewBufferBytes(v.data))
+		buffers = append(buffers, bufferOf(v, v.data))
 	case shapeVariable:
-		buffers = append(buffers, finishOffsets(v.offsets, dt), memory.NewBufferBytes(v.data))
+		buffers = append(buffers, finishOffsets(v, v.offsets, dt), bufferOf(v, v.data))
 	case shapeFixedList, shapePacked:
 		for i, field := range storageOf(dt).(arrow.NestedType).Fields() {
 			child, err := v.children[i].finish(field.Type)
@@ -208,5 +215,5 @@ func (v *values) finish(dt arrow.DataType) (arrow.ArrayData, error) {
 	default:
 		return nil, errTypeMismatch()
 	}
-	return array.NewData(dt, v.n, buffers, children, nulls, 0), nil
+	return newData(dt, v.n, buffers, children, nulls), nil
 }

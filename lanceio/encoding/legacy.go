@@ -30,11 +30,11 @@ func (l LegacyPage) LoadDictionary(src Source) (*LegacyDictionary, error) {
 	if err != nil {
 		return nil, err
 	}
-	leaf, err := NewLeaf(l.Type, nil, 0)
+	leaf, err := NewLeaf(l.Type, nil, 0, false)
 	if err != nil {
 		return nil, err
 	}
-	defer leaf.end()
+	defer leaf.Discard()
 	if leaf.values.shape != shapeFixed && leaf.values.shape != shapeVariable {
 		return nil, unsupported("a 0.1 dictionary of %s", l.Type)
 	}

@@ -2,6 +2,7 @@ package encoding
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -108,7 +109,7 @@ func (n *nesting) visible(def []uint16, from, to int) int {
 // unravel adds count levels to the layers of out. rep or def is nil if the page has none.
 func (n *nesting) unravel(rep, def []uint16, count int, out *Leaf) error {
 	if n.maxRep() == 0 {
-		n.unravelFlat(def, count, out)
+		n.addSlots(0, len(n.layers), def, count, out)
 		return nil
 	}
 	if len(rep) != count {
@@ -118,6 +119,70 @@ func (n *nesting) unravel(rep, def []uint16, count int, out *Leaf) error {
 	if layers[0].n == 0 && count > 0 && rep[0] != n.maxRep() {
 		return corrupt("the first level does not start a row")
 	}
+	var err error
+	if n.maxRep() == 1 {
+		err = n.unravelOneList(rep, def, out)
+	} else {
+		err = n.unravelLists(rep, def, out)
+	}
+	for at := range layers {
+		if layers[at].n > maxArrayBytes {
+			return errTooLarge()
+		}
+	}
+	return err
+}
+
+func errBadLevels() error {
+	return corrupt("a repetition or definition level has no meaning in its page")
+}
+
+// unravelOneList sorts the levels into those that start a row and those that have
+// a value slot. It does not branch on them, as no processor predicts list lengths.
+func (n *nesting) unravelOneList(rep, def []uint16, out *Leaf) error {
+	s, inside := out.scratch, n.startOf[0]
+	list, firstSlot := &out.layers[inside-1], int32(out.layers[inside].n)
+	s.positions = resize(s.positions, len(rep)+1)
+	starts, rows, slots, allReps := s.positions, 0, len(rep), uint16(0)
+	var rowDef, slotDef []uint16
+	if def == nil {
+		for i, r := range rep {
+			starts[rows] = firstSlot + int32(i)
+			rows += int(r & 1)
+			allReps |= r
+		}
+	} else {
+		s.rowDef, s.slotDef = resize(s.rowDef, len(rep)+1), resize(s.slotDef, len(rep)+1)
+		rowDef, slotDef, slots, def = s.rowDef, s.slotDef, 0, def[:len(rep)]
+		firstHidden := int(n.maxVisible) + 1
+		for i, r := range rep {
+			d := def[i]
+			starts[rows], rowDef[rows], slotDef[slots] = firstSlot+int32(slots), d, d
+			rows += int(r & 1)
+			slots -= (int(d) - firstHidden) >> 63
+			allReps |= r
+		}
+		rowDef, slotDef = rowDef[:rows], slotDef[:slots]
+		if empty := slices.IndexFunc(n.gaps, func(g gap) bool { return g.empty }); empty >= 0 && n.layers[inside-1].nullFrom != 0 {
+			for i, d := range rowDef {
+				if d == uint16(empty) {
+					d = 0
+				}
+				rowDef[i] = d
+			}
+		}
+	}
+	if allReps > 1 {
+		return errBadLevels()
+	}
+	list.offsets = append(reserve(list.offsets, rows+1), starts[:rows]...)
+	n.addSlots(0, inside, rowDef, rows, out)
+	n.addSlots(inside, len(n.layers), slotDef, slots, out)
+	return nil
+}
+
+func (n *nesting) unravelLists(rep, def []uint16, out *Leaf) error {
+	layers, count := out.layers, len(rep)
 	innermost := layers[n.startOf[0]:]
 	for i := 0; i < count; {
 		r, d := rep[i], uint16(0)
@@ -125,7 +190,7 @@ func (n *nesting) unravel(rep, def []uint16, count int, out *Leaf) error {
 			d = def[i]
 		}
 		if int(r) >= len(n.startOf) || int(d) >= len(n.gaps) || n.gaps[d].layer < n.startOf[r] {
-			return corrupt("repetition level %d with definition level %d has no meaning in this page", r, d)
+			return errBadLevels()
 		}
 		gap := n.gaps[d]
 		for at := n.startOf[r]; at < len(layers); at++ {
@@ -157,17 +222,13 @@ func (n *nesting) unravel(rep, def []uint16, count int, out *Leaf) error {
 			innermost[at].n += i - from
 		}
 	}
-	for at := range layers {
-		if layers[at].n > maxArrayBytes {
-			return errTooLarge()
-		}
-	}
 	return nil
 }
 
-func (n *nesting) unravelFlat(def []uint16, count int, out *Leaf) {
-	for at, kind := range n.layers {
-		layer := &out.layers[at]
+// addSlots gives the layers from first up to end one slot for each of count levels.
+func (n *nesting) addSlots(first, end int, def []uint16, count int, out *Leaf) {
+	for at := first; at < end; at++ {
+		layer, kind := &out.layers[at], n.layers[at]
 		if def != nil && kind.nullFrom != 0 {
 			out.scratch.packedBits = packBelow(out.scratch.packedBits, def, kind.nullFrom)
 			layer.valid.put(layer.n, out.scratch.packedBits, 0, count)

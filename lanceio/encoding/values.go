@@ -22,6 +22,7 @@ const (
 // values is a growing array, shaped like the Arrow array that it will become.
 type values struct {
 	shape    shape
+	recycles bool // data and offsets come from the recycler
 	n        int
 	valid    bitmap
 	bits     int
@@ -40,7 +41,7 @@ func variableValues() *values      { return &values{shape: shapeVariable, offset
 // init shapes v for a type, with room for about n values.
 func (v *values) init(dt arrow.DataType, n int) error {
 	addChild := func(dt arrow.DataType, n int) error {
-		v.children = append(v.children, &values{})
+		v.children = append(v.children, &values{recycles: v.recycles})
 		return v.children[len(v.children)-1].init(dt, n)
 	}
 	n = min(n, maxReserved)
@@ -50,7 +51,7 @@ func (v *values) init(dt arrow.DataType, n int) error {
 	case *arrow.NullType:
 		v.shape = shapeNull
 	case *arrow.StringType, *arrow.BinaryType, *arrow.LargeStringType, *arrow.LargeBinaryType:
-		v.shape, v.offsets = shapeVariable, make([]int32, 1, min(n, maxReserved/4)+1)
+		v.shape, v.offsets = shapeVariable, append(reserveIn(v, v.offsets, min(n, maxReserved/4)+1), 0)
 	case *arrow.ListType, *arrow.LargeListType, *arrow.MapType:
 		v.shape, v.offsets = shapeOffsets, make([]int32, 1, min(n, maxReserved/4)+1)
 	case *arrow.FixedSizeListType:
@@ -67,7 +68,7 @@ func (v *values) init(dt arrow.DataType, n int) error {
 		v.shape = shapeDictionary
 	case arrow.FixedWidthDataType:
 		v.shape, v.bits = shapeFixed, t.BitWidth()
-		v.data = make([]byte, 0, min(n*(v.bits/8), maxReserved))
+		v.data = reserveIn(v, v.data, min(n*(v.bits/8), maxReserved))
 	default:
 		return unsupported("type %s", dt)
 	}
@@ -115,7 +116,7 @@ func (v *values) extendData(size int) ([]byte, error) {
 	if size > maxArrayBytes-old {
 		return nil, errTooLarge()
 	}
-	v.data = reserve(v.data, size)[:old+size]
+	v.data = reserveIn(v, v.data, size)[:old+size]
 	return v.data[old:], nil
 }
 
@@ -161,7 +162,7 @@ func (v *values) endValue() {
 // extendOffsets adds n variable-width values and returns their end offsets to be filled.
 func (v *values) extendOffsets(n int) []int32 {
 	old := len(v.offsets)
-	v.offsets = reserve(v.offsets, n)[:old+n]
+	v.offsets = reserveIn(v, v.offsets, n)[:old+n]
 	v.n += n
 	return v.offsets[old:]
 }
@@ -233,5 +234,5 @@ func (v *values) heldBytes() int64 {
 
 // expect makes room for about size more bytes of data.
 func (v *values) expect(size int64) {
-	v.data = reserve(v.data, int(min(size+size/16+shortBytes, maxReserved)))
+	v.data = reserveIn(v, v.data, int(min(size+size/16+shortBytes, maxReserved)))
 }

@@ -38,8 +38,13 @@ func isList(dt arrow.DataType) bool {
 }
 
 func (n *node) collect(ctx context.Context, dt arrow.DataType, rows []Range, lists []bool) (*encoding.Leaf, error) {
-	leaf, err := encoding.NewLeaf(dt, lists, int(countRows(rows)))
-	if err == nil {
+	leaf, err := encoding.NewLeaf(dt, lists, int(countRows(rows)), n.recycle)
+	if err != nil {
+		return nil, n.blame(err)
+	}
+	if parts := n.scatteredParts(rows); parts != nil {
+		err = n.readPagesTogether(ctx, parts, dt, lists, leaf)
+	} else {
 		err = n.eachPage(ctx, rows, func(src *source, page encoding.Page, within []Range) error {
 			return page.Read(src, within, leaf)
 		})

@@ -3,6 +3,8 @@ package file
 import (
 	"context"
 	"fmt"
+	"iter"
+	"slices"
 	"sort"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -19,7 +21,7 @@ type Range = encoding.Range
 // Column reads one field, with all the fields below it. It is safe for concurrent use.
 //
 // The arrays that it returns belong to the garbage collector: their buffers stay
-// valid after Release, and must not be changed.
+// valid after Release, and must not be changed. See Recycling for the alternative.
 type Column struct {
 	root node
 }
@@ -33,7 +35,8 @@ type node struct {
 	// children is empty if the column holds the whole field.
 	children []node
 	// stored says that some file holds the field or a part of it.
-	stored bool
+	stored  bool
+	recycle bool
 }
 
 // Bind finds a field of a table in the files of a fragment. It calls locate for
@@ -76,6 +79,19 @@ func (n *node) bind(field *schema.Field, locate func(int32) (*Reader, int, error
 		n.stored = n.stored || n.children[i].stored
 	}
 	return nil
+}
+
+// Recycling returns a Column that reads faster, by using the memory of an array
+// again once it is released. Nothing may be kept of such an array after Release,
+// not even a string that Value returned.
+func (c *Column) Recycling() *Column { return &Column{c.root.recycling()} }
+
+func (n node) recycling() node {
+	n.recycle, n.children = true, slices.Clone(n.children)
+	for i, child := range n.children {
+		n.children[i] = child.recycling()
+	}
+	return n
 }
 
 // written returns the field of the node's own column as it was when the file was written.
@@ -121,6 +137,7 @@ func (c *Column) read(ctx context.Context, rows []Range) (arrow.Array, error) {
 	if int64(data.Len()) != countRows(rows) {
 		return nil, c.root.blame(corrupt("%d rows were read in place of %d", data.Len(), countRows(rows)))
 	}
+	defer data.Release()
 	return array.MakeFromData(data), nil
 }
 
@@ -161,41 +178,57 @@ func (n *node) firstReader() *Reader {
 	return nil
 }
 
-// eachPage visits the pages of the node's own column that hold any of the rows,
-// with those rows counted from the start of the page.
-func (n *node) eachPage(ctx context.Context, rows []Range, visit func(*source, encoding.Page, []Range) error) error {
-	if len(rows) == 0 {
-		return nil
+// split yields each page that holds any of the rows, with those rows counted
+// from the start of the page and kept in *within.
+func (c *storedColumn) split(rows []Range, within *[]Range) iter.Seq2[int, []Range] {
+	return func(yield func(int, []Range) bool) {
+		for next := int64(0); len(rows) > 0; {
+			next = max(next, rows[0].Start)
+			index := sort.Search(len(c.pages), func(i int) bool { return c.starts[i+1] > next })
+			if index == len(c.pages) {
+				return
+			}
+			start, end := c.starts[index], c.starts[index+1]
+			*within = (*within)[:0]
+			for len(rows) > 0 && rows[0].Start < end {
+				*within = append(*within, Range{Start: max(rows[0].Start, start) - start, End: min(rows[0].End, end) - start})
+				if rows[0].End > end {
+					break
+				}
+				rows = rows[1:]
+			}
+			if next = end; !yield(index, *within) {
+				return
+			}
+		}
 	}
-	column := &n.reader.meta.columns[n.column]
-	if last := rows[len(rows)-1].End; last > column.rows() {
-		return corrupt("it has %d rows, not the %d that are called for", column.rows(), last)
+}
+
+func (n *node) checkRows(rows []Range) error {
+	if have := n.reader.meta.columns[n.column].rows(); len(rows) > 0 && rows[len(rows)-1].End > have {
+		return corrupt("it has %d rows, not the %d that are called for", have, rows[len(rows)-1].End)
+	}
+	return nil
+}
+
+// eachPage visits the pages of the node's own column that hold any of the rows.
+func (n *node) eachPage(ctx context.Context, rows []Range, visit func(*source, encoding.Page, []Range) error) error {
+	if err := n.checkRows(rows); err != nil {
+		return err
 	}
 	src := n.reader.borrowSource(ctx)
 	defer src.release()
-	for next := rows[0].Start; len(rows) > 0; {
+	for index, within := range n.reader.meta.columns[n.column].split(rows, &src.within) {
 		if err := ctx.Err(); err != nil {
 			return storeError{err}
 		}
-		next = max(next, rows[0].Start)
-		index := sort.Search(len(column.pages), func(i int) bool { return column.starts[i+1] > next })
-		start, end := column.starts[index], column.starts[index+1]
-		src.within = src.within[:0]
-		for len(rows) > 0 && rows[0].Start < end {
-			src.within = append(src.within, Range{Start: max(rows[0].Start, start) - start, End: min(rows[0].End, end) - start})
-			if rows[0].End > end {
-				break
-			}
-			rows = rows[1:]
-		}
 		page, err := n.reader.page(src, n.column, index)
 		if err == nil {
-			err = visit(src, page, src.within)
+			err = visit(src, page, within)
 		}
 		if err != nil {
-			return fmt.Errorf("page %d: %w", index, err)
+			return inPage(index, err)
 		}
-		next = end
 	}
 	return nil
 }

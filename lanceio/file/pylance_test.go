@@ -103,7 +103,7 @@ func compareFiles(t *testing.T, dir string) {
 				t.Fatalf("%d rows, want %d", r.Rows(), want.NumRows())
 			}
 			for i, field := range want.Schema().Fields() {
-				compareColumn(t, field.Name, must(r.Column(field.Name)), want.Column(i))
+				compareColumn(t, field.Name, must(r.Column(field.Name)).Recycling(), want.Column(i))
 			}
 		})
 	}
@@ -131,6 +131,7 @@ func compareColumn(t *testing.T, name string, column *file.Column, want arrow.Ar
 			t.Errorf("%s: %s: %v", name, how, err)
 			return false
 		}
+		defer got.Release()
 		picked := must(batch.Take(want, rows))
 		if !arrow.TypeEqual(got.DataType(), picked.DataType()) || got.Len() != picked.Len() {
 			t.Errorf("%s: %s: %d of %s, want %d of %s", name, how, got.Len(), got.DataType(), picked.Len(), picked.DataType())
