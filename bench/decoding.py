@@ -1,6 +1,6 @@
 """Decodes one file for each common encoding in process: whole, and by takes of 100 random rows.
 
-Javelin decodes twice: into recycled memory (`Column.Recycling`), and into fresh memory from Go's collector, its default.
+Javelin decodes twice: into recycled memory (`Column.Recycling`), and into fresh memory, which is its default.
 """
 
 import json
