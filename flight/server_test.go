@@ -64,12 +64,12 @@ func (s *hookedStore) stall() <-chan struct{} {
 
 type fixture struct {
 	*flightsql.Client
-	t      *testing.T
+	t      testing.TB
 	server *Server
 	store  *hookedStore
 }
 
-func start(t *testing.T, config Config) fixture {
+func start(t testing.TB, config Config) fixture {
 	files := &hookedStore{Store: must(store.OpenLocal(testkit.Fixture(t, "testdata/serving/items.py")))}
 	config.Store, config.Logger = files, slog.New(slog.DiscardHandler)
 	server, listener := must(New(config)), must(net.Listen("tcp", "127.0.0.1:0"))
