@@ -123,6 +123,9 @@ func (p *constantPage) HeldBytes() int64 {
 }
 
 func (p *constantPage) Read(_ Source, rows []Range, out *Leaf) error {
+	if out.values.shape == shapePacked && len(out.values.children) == 0 {
+		return readFieldless(countRows(rows), out)
+	}
 	if err := p.nesting.check(out); err != nil {
 		return err
 	}
@@ -145,12 +148,22 @@ func (p *constantPage) Read(_ Source, rows []Range, out *Leaf) error {
 	if err := target.appendBlank(n); err != nil {
 		return err
 	}
-	// A struct without fields is stored as an all-null page, but reads as present.
-	fieldless := target.shape == shapePacked && len(target.children) == 0
-	if p.def == nil && !fieldless && p.nesting.layers[len(out.layers)-1].nullFrom != 0 {
+	if p.def == nil && p.nesting.layers[len(out.layers)-1].nullFrom != 0 {
 		own.valid.clearRun(before, n)
 	}
 	return nil
+}
+
+// readFieldless appends structs without fields. They are stored as an all-null
+// page of one layer, but are never null, nor is anything above them.
+func readFieldless(n int, out *Leaf) error {
+	for i := range out.layers {
+		if out.layers[i].list {
+			return unsupported("a struct without fields inside a list")
+		}
+		out.layers[i].n += n
+	}
+	return out.values.appendBlank(n)
 }
 
 func (v *values) appendRepeated(value []byte, n int) error {

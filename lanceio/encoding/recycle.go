@@ -59,6 +59,9 @@ func reserveIn[T byte | int32](v *values, s []T, n int) []T {
 
 // bufferOf hands the data or offsets of v to Arrow.
 func bufferOf[T byte | int32](v *values, s []T) *memory.Buffer {
+	if len(s) == 0 {
+		return memory.NewBufferBytes([]byte{}) // not nil, or arrow-go prints an empty binary as null
+	}
 	if !v.recycles {
 		return memory.NewBufferBytes(arrow.GetBytes(s))
 	}

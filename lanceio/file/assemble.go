@@ -9,6 +9,7 @@ import (
 
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/encoding"
+	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/lanceio/schema"
 )
 
@@ -128,6 +129,9 @@ func (n *node) readOffsetsAndItems(ctx context.Context, rows []Range) (arrow.Arr
 func (n *node) readChildren(ctx context.Context, rows []Range, lists []bool) (arrow.ArrayData, []encoding.Layer, error) {
 	dt, dim := n.field.Arrow.Type, 1
 	if fixed, ok := dt.(*arrow.FixedSizeListType); ok {
+		if slices.Contains(lists, true) {
+			return nil, nil, n.blame(errs.New(errs.Unsupported, "a fixed-size list of structs inside a list is not supported"))
+		}
 		dim = int(fixed.Len())
 		rows = scale(rows, dim)
 	}

@@ -162,6 +162,12 @@ def special_tables(root: Path) -> None:
             "empty": maker.array(pa.struct([]), n),
         }
         write(root / f"others-{version}.lance", pa.table(others), version)
+        # pylance reads the sibling of a leading empty struct as null, so the judge is the data written.
+        holder = pa.table({"holder": maker.array(pa.struct([("empty", pa.struct([])), ("n", pa.int8())]), n)})
+        lance.write_dataset(holder, root / f"holder-{version}.lance", data_storage_version=version)
+        keep(root / f"holder-{version}.lance", holder)
+        huge = [["abc def " * length, None, ""] for length in (9000, 5, 20_000)]  # zstd by default, value by value
+        write(root / f"huge-{version}.lance", pa.table({"huge": [*huge, None, []]}), version)
 
         # pylance misreads a packed struct that has lost a field, so the judge here is the data written.
         packed = pa.field(
