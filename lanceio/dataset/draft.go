@@ -1,0 +1,204 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/pb/tablepb"
+)
+
+// writerRevision tells later readers which rules a manifest was written by.
+const writerRevision = "0.1.0"
+
+// writableFlags are those whose rules every commit keeps.
+const writableFlags = readableFlags
+
+// draft is the next version, as one attempt at a commit builds it. It shares
+// messages with the latest version, so an operation replaces what it changes.
+type draft struct {
+	*commit
+	name    manifestName
+	next    *tablepb.Manifest
+	indexes []*tablepb.IndexMetadata
+	txn     *tablepb.Transaction
+	// revived is the version that a Restore brings back.
+	revived *Snapshot
+	// written are the files of this attempt alone.
+	written []string
+}
+
+func newDraft(c *commit) *draft {
+	d := &draft{commit: c, name: manifestName{1, true}, next: &tablepb.Manifest{}, txn: &tablepb.Transaction{}}
+	if c.latest != nil {
+		d.name = manifestName{c.latest.Version() + 1, c.latest.file.name.inverted}
+		d.txn.ReadVersion = c.base.Version()
+		d.startFrom(c.latest)
+	}
+	return d
+}
+
+func (d *draft) startFrom(s *Snapshot) {
+	d.next, d.indexes = shallowCopy(s.manifest), slices.Clone(s.indexes)
+	d.next.Fragments = slices.Clone(d.next.Fragments)
+	for _, f := range d.latest.fragments {
+		d.useFragmentID(f.ID) // the oldest writers kept no maximum
+	}
+}
+
+// shallowCopy keeps the fields that we do not know, too.
+func shallowCopy[M proto.Message](m M) M {
+	from := m.ProtoReflect()
+	to := from.New()
+	from.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		to.Set(field, value)
+		return true
+	})
+	to.SetUnknown(from.GetUnknown())
+	return to.Interface().(M)
+}
+
+// CheckWritable says why Javelin may not change the table, if it may not.
+func (s *Snapshot) CheckWritable() error {
+	if unknown := s.manifest.WriterFeatureFlags &^ writableFlags; unknown != 0 {
+		return errs.New(errs.Unsupported, "table %s is read-only to Javelin, because it uses %s; copy it with CREATE TABLE ... AS SELECT",
+			s.table.name(), strings.Join(FeatureNames(unknown), ", "))
+	}
+	if version := s.manifest.DataFormat.GetVersion(); version == "" || version == "0.1" {
+		return errs.New(errs.Unsupported, "table %s has Lance file version 0.1, which is read-only; copy it with CREATE TABLE ... AS SELECT, and write to the copy", s.table.name())
+	}
+	return nil
+}
+
+// put writes a small file for this attempt.
+func (d *draft) put(ctx context.Context, path string, data []byte) error {
+	d.written = append(d.written, path)
+	return d.table.store.PutIfAbsent(ctx, path, data)
+}
+
+func (d *draft) useFragmentID(id uint32) {
+	if d.next.MaxFragmentId == nil || id > *d.next.MaxFragmentId {
+		d.next.MaxFragmentId = &id
+	}
+}
+
+// takeFragmentIDs returns the first of n ids that the table has never used.
+func (d *draft) takeFragmentIDs(n int) (uint32, error) {
+	var first int64
+	if d.next.MaxFragmentId != nil {
+		first = int64(*d.next.MaxFragmentId) + 1
+	}
+	if first+int64(n) > math.MaxUint32 {
+		return 0, errs.New(errs.Exhausted, "table %s has used all its fragment ids; copy it with CREATE TABLE ... AS SELECT", d.table.name())
+	}
+	if n > 0 {
+		d.useFragmentID(uint32(first + int64(n) - 1))
+	}
+	return uint32(first), nil
+}
+
+// addFragments adds a writer's fragments under new ids.
+func (d *draft) addFragments(ctx context.Context, w *Writer) ([]*tablepb.DataFragment, error) {
+	first, err := d.takeFragmentIDs(len(w.fragments))
+	if err != nil {
+		return nil, err
+	}
+	return d.placeFragments(ctx, w, first, false)
+}
+
+// placeFragments adds a writer's fragments under the ids from first up. Moved
+// says that the rows were not changed.
+func (d *draft) placeFragments(ctx context.Context, w *Writer, first uint32, moved bool) ([]*tablepb.DataFragment, error) {
+	added := make([]*tablepb.DataFragment, len(w.fragments))
+	lineage := lineageWriter{draft: d, moved: moved, sources: map[uint32]*lineage{}}
+	for i, f := range w.fragments {
+		added[i] = &tablepb.DataFragment{Id: uint64(first) + uint64(i), Files: []*tablepb.DataFile{f.file}, PhysicalRows: uint64(f.rows)}
+		if d.next.ReaderFeatureFlags&flagStableRowIDs != 0 {
+			if err := lineage.record(ctx, f, added[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	d.next.Fragments = append(d.next.Fragments, added...)
+	return added, nil
+}
+
+// replaceFragments swaps fragments by id, and removes those that map to nil.
+func (d *draft) replaceFragments(changed map[uint32]*tablepb.DataFragment) {
+	kept := d.next.Fragments[:0]
+	for _, f := range d.next.Fragments {
+		if next, ok := changed[uint32(f.Id)]; !ok {
+			kept = append(kept, f)
+		} else if next != nil {
+			kept = append(kept, next)
+		}
+	}
+	d.next.Fragments = kept
+}
+
+// setFlags works out the flags that follow from the content, and keeps the rest.
+func (d *draft) setFlags() {
+	m := d.next
+	set := func(flag uint64, on bool, words ...*uint64) {
+		for _, word := range words {
+			if *word &^= flag; on {
+				*word |= flag
+			}
+		}
+	}
+	both := []*uint64{&m.ReaderFeatureFlags, &m.WriterFeatureFlags}
+	set(flagDeletions, slices.ContainsFunc(m.Fragments, func(f *tablepb.DataFragment) bool { return f.DeletionFile != nil }), both...)
+	set(flagCoveringIndex, slices.ContainsFunc(d.indexes, func(x *tablepb.IndexMetadata) bool { return len(x.CoveringFields) > 0 }), both...)
+	set(flagBasePaths, len(m.BasePaths) > 0, both...)
+	set(flagConfig, len(m.Config) > 0, &m.WriterFeatureFlags)
+	set(flagNoTransactionFile, false, both...)
+}
+
+// encode returns the manifest file.
+func (d *draft) encode() (data []byte, err error) {
+	m := d.next
+	now := time.Now()
+	if d.latest != nil && !now.After(d.latest.Timestamp()) {
+		now = d.latest.Timestamp().Add(time.Microsecond) // reading by time needs them in order
+	}
+	m.Version, m.Timestamp, m.Tag = d.name.version, timestamppb.New(now), ""
+	m.WriterVersion = &tablepb.Manifest_WriterVersion{Library: "javelin", Version: writerRevision}
+	m.IndexSection, m.TransactionSection, m.TransactionSectionV2, m.VersionAuxData = nil, nil, nil, 0
+	slices.SortStableFunc(m.Fragments, func(a, b *tablepb.DataFragment) int { return cmp.Compare(a.Id, b.Id) })
+	d.setFlags()
+	if len(d.indexes) > 0 {
+		m.IndexSection = proto.Uint64(0)
+		if data, err = appendSection(data, &tablepb.IndexSection{Indices: d.indexes}); err != nil {
+			return nil, err
+		}
+	}
+	position := len(data)
+	if data, err = appendSection(data, m); err != nil {
+		return nil, err
+	}
+	data = binary.LittleEndian.AppendUint64(data, uint64(position))
+	data = append(data, "\x00\x00\x02\x00"+manifestMagic...)
+	if len(data) > maxManifestBytes {
+		return nil, errs.New(errs.Exhausted, "the manifest of table %s would pass %d bytes; compact the table", d.table.name(), maxManifestBytes)
+	}
+	return data, nil
+}
+
+func appendSection(data []byte, section proto.Message) ([]byte, error) {
+	start := len(data)
+	data, err := proto.MarshalOptions{}.MarshalAppend(append(data, 0, 0, 0, 0), section)
+	if err != nil {
+		return nil, errs.New(errs.Invalid, "the table's description cannot be stored: %w", err)
+	}
+	binary.LittleEndian.PutUint32(data[start:], uint32(len(data)-start-4))
+	return data, nil
+}

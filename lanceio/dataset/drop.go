@@ -1,0 +1,123 @@
+package dataset
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/javelin/javelin/lanceio/errs"
+)
+
+// Drop removes the table with all its versions, tags and branches. The table
+// stays whole until its latest manifest goes. If Drop fails after that, calling
+// it again removes the rest.
+func (t *Table) Drop(ctx context.Context) error {
+	t = t.onBranch("")
+	release, err := t.takeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	entries, err := t.store.ListDir(ctx, t.path)
+	if err != nil {
+		return err
+	}
+	if len(entries) == 0 {
+		return t.errNoTable()
+	}
+	// What is written from now on may belong to a new table of the same name.
+	paths, err := t.walk(ctx, t.path)
+	if err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err := t.dropManifests(ctx); err != nil {
+		return err
+	}
+	for _, entry := range paths {
+		if entry.isManifest {
+			continue
+		}
+		if err := t.store.Delete(ctx, entry.path); err != nil && !entry.isDir {
+			return errs.New(errs.KindOf(err), "table %s is dropped, but some of its files remain: %w", t.name(), err)
+		}
+	}
+	return nil
+}
+
+// dropManifests goes oldest first, and on while other writers add versions.
+// Tags go before them, lest they name versions of the next table.
+func (t *Table) dropManifests(ctx context.Context) error {
+	refs, err := t.walk(ctx, join(t.path, "_refs"))
+	if err != nil {
+		return err
+	}
+	for _, entry := range refs {
+		if err := t.store.Delete(ctx, entry.path); err != nil && !entry.isDir {
+			return err
+		}
+	}
+	if err := t.store.Delete(ctx, t.hintPath()); err != nil {
+		return err
+	}
+	for last := uint64(0); ; {
+		names, err := t.listManifests(ctx)
+		if errs.Is(err, errs.NotFound) || err == nil && names[0].version <= last {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, name := range names {
+			if err := t.store.Delete(ctx, t.manifestPath(name)); err != nil {
+				return err
+			}
+			last = name.version
+		}
+	}
+}
+
+// hintPath is where Lance notes a recent version, to probe upward from.
+func (t *Table) hintPath() string { return join(t.path, versionsDir+"/latest_version_hint.json") }
+
+type walked struct {
+	path              string
+	isDir, isManifest bool
+}
+
+// walk lists the files under dir, and then its folders, deepest first. It does
+// not follow a link to a folder: only the link is listed.
+func (t *Table) walk(ctx context.Context, dir string) (found []walked, _ error) {
+	prefix, versions := join(dir, ""), join(t.path, versionsDir+"/")
+	for info, err := range t.store.List(ctx, prefix) {
+		if err != nil {
+			return nil, err
+		}
+		name, inVersions := strings.CutPrefix(info.Path, versions)
+		_, isManifest := parseManifestName(name)
+		found = append(found, walked{path: info.Path, isManifest: inVersions && isManifest})
+	}
+	folders := map[string]bool{dir: true}
+	for _, file := range found {
+		for folder := path.Dir(file.path); len(folder) > len(dir) && !folders[folder]; folder = path.Dir(folder) {
+			folders[folder] = true
+		}
+	}
+	// Empty folders show in no listing of files.
+	for _, parent := range []string{dir, join(dir, indexesDir), join(dir, "_refs")} {
+		entries, err := t.store.ListDir(ctx, parent)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if entry.IsDir {
+				folders[join(parent, entry.Name)] = true
+			}
+		}
+	}
+	for _, folder := range slices.Backward(slices.Sorted(maps.Keys(folders))) {
+		found = append(found, walked{path: folder, isDir: true})
+	}
+	return found, nil
+}

@@ -1,0 +1,150 @@
+package dataset
+
+import (
+	"context"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/pb/tablepb"
+)
+
+// Reserve sets fragment ids aside for a Rewrite that must know the new addresses
+// of rows beforehand. They end at the new manifest's MaxFragmentId.
+type Reserve struct{ Fragments uint32 }
+
+func (Reserve) prepare() ([]*newFiles, error) { return nil, nil }
+
+func (r Reserve) apply(_ context.Context, d *draft) error {
+	if err := d.needSameContent(); err != nil {
+		return err
+	}
+	d.txn.Operation = &tablepb.Transaction_ReserveFragments_{ReserveFragments: &tablepb.Transaction_ReserveFragments{NumFragments: r.Fragments}}
+	_, err := d.takeFragmentIDs(int(r.Fragments))
+	return err
+}
+
+// Rewrite moves rows to new fragments without changing them. It loses to a
+// commit that touched the old fragments. A segment goes on covering a group
+// that it covered wholly, if the table has stable row ids or it is Remapped.
+type Rewrite struct {
+	// Groups each got, by Replace, all live rows of some fragments and no other.
+	Groups []*Writer
+	// FirstID is the first of the reserved ids for the new fragments, in order.
+	// If 0, the commit picks them.
+	FirstID uint32
+	// Remapped are segments written again with the new addresses.
+	Remapped []*tablepb.Transaction_Rewrite_RewrittenIndex
+}
+
+func (r Rewrite) prepare() ([]*newFiles, error) { return finishWriters(r.Groups...) }
+
+func (r Rewrite) apply(ctx context.Context, d *draft) error {
+	if err := d.needSameSchema(); err != nil {
+		return err
+	}
+	rewrite := &tablepb.Transaction_Rewrite{RewrittenIndices: r.Remapped}
+	d.txn.Operation = &tablepb.Transaction_Rewrite_{Rewrite: rewrite}
+	gone, nextID := map[uint32]*tablepb.DataFragment{}, r.FirstID
+	for _, w := range r.Groups {
+		old, err := d.rewrittenBy(ctx, w, gone)
+		if err != nil {
+			return err
+		}
+		if r.FirstID == 0 {
+			if nextID, err = d.takeFragmentIDs(len(w.fragments)); err != nil {
+				return err
+			}
+		} else if uint64(nextID)+uint64(len(w.fragments)) > uint64(d.next.GetMaxFragmentId())+1 {
+			return errs.New(errs.Invalid, "too few fragment ids were reserved from %d on", r.FirstID)
+		}
+		added, err := d.placeFragments(ctx, w, nextID, true)
+		if err != nil {
+			return err
+		}
+		nextID += uint32(len(added))
+		rewrite.Groups = append(rewrite.Groups, &tablepb.Transaction_Rewrite_RewriteGroup{OldFragments: old, NewFragments: added})
+	}
+	d.replaceFragments(gone)
+	return d.moveCoverage(rewrite)
+}
+
+// rewrittenBy returns the fragments that a group empties, and adds them to gone.
+func (d *draft) rewrittenBy(ctx context.Context, w *Writer, gone map[uint32]*tablepb.DataFragment) (old []*tablepb.DataFragment, _ error) {
+	var rows int64
+	for _, read := range d.base.fragments {
+		offsets := w.replaced.offsets[read.ID]
+		if offsets == nil {
+			continue
+		}
+		now := d.latest.Fragment(read.ID)
+		if !sameFiles(read, now) || !proto.Equal(read.Proto.DeletionFile, now.Proto.DeletionFile) {
+			return nil, d.table.errConflict("changed rows that were being compacted")
+		}
+		live, err := d.base.liveOffsets(ctx, read, nil)
+		if err != nil {
+			return nil, err
+		}
+		if _, twice := gone[read.ID]; twice || !live.Equals(offsets) {
+			return nil, errs.New(errs.Invalid, "a rewrite must move each live row of fragment %d once", read.ID)
+		}
+		gone[read.ID], old, rows = nil, append(old, now.Proto), rows+read.LiveRows()
+	}
+	if rows != w.rows {
+		return nil, errs.New(errs.Invalid, "a rewrite of %d rows wrote %d", rows, w.rows)
+	}
+	return old, nil
+}
+
+// moveCoverage leaves the old ids in a segment that keeps its files: from them
+// Lance learns that it has entries of rows that are gone.
+func (d *draft) moveCoverage(rewrite *tablepb.Transaction_Rewrite) error {
+	remapped := map[int]*tablepb.Transaction_Rewrite_RewrittenIndex{}
+	for _, index := range rewrite.RewrittenIndices {
+		at := findSegment(d.indexes, index.OldId)
+		if at < 0 {
+			return d.table.errConflict("changed an index")
+		}
+		remapped[at] = index
+	}
+	for i, segment := range d.indexes {
+		covers, err := coverage(segment)
+		if err != nil {
+			return err
+		}
+		touched := false
+		for _, group := range rewrite.Groups {
+			old := idsOf(group.OldFragments)
+			had := covers.AndCardinality(old)
+			touched = touched || had > 0
+			if had > 0 && had == old.GetCardinality() {
+				covers.Or(idsOf(group.NewFragments))
+			}
+			if remapped[i] != nil {
+				covers.AndNot(old)
+			}
+		}
+		switch {
+		case remapped[i] != nil || touched && d.latest.StableRowIDs():
+			if d.indexes[i], err = withCoverage(segment, covers); err != nil {
+				return err
+			}
+		case touched && findSegment(d.base.indexes, segment.Uuid) < 0:
+			return d.table.errConflict("indexed rows that were being compacted")
+		}
+		if next, index := d.indexes[i], remapped[i]; index != nil {
+			next.Uuid, next.IndexDetails, next.Files, next.BaseId = index.NewId, index.NewIndexDetails, index.NewIndexFiles, nil
+			next.IndexVersion = proto.Int32(int32(index.NewIndexVersion))
+		}
+	}
+	return nil
+}
+
+func idsOf(fragments []*tablepb.DataFragment) *roaring.Bitmap {
+	ids := roaring.New()
+	for _, f := range fragments {
+		ids.Add(uint32(f.Id))
+	}
+	return ids
+}
