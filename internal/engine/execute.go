@@ -51,7 +51,14 @@ func (s *statement) count(ctx context.Context) (outcome Outcome, err error) {
 }
 
 func (s *statement) carryOut(ctx context.Context, command logical.Command) (Outcome, error) {
+	if _, onlySession := command.(*logical.Set); !onlySession {
+		if err := s.writable(); err != nil {
+			return Outcome{}, err
+		}
+	}
 	switch command := command.(type) {
+	case *logical.Call:
+		return s.call(ctx, command)
 	case *logical.Set:
 		return s.set(command)
 	}

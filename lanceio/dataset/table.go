@@ -1,6 +1,6 @@
-// Package dataset reads Lance tables: their versions, fragments, deletions and
-// row ids. A Table names a folder of a store; a Snapshot is one version of it,
-// and never changes.
+// Package dataset reads and writes Lance tables: their versions, fragments,
+// deletions and row ids. A Table names a folder of a store; a Snapshot is one
+// version of it, and never changes; Commit makes the next from an Operation.
 package dataset
 
 import (

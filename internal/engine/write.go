@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/planner/logical"
+)
+
+// A write that loses races is run again until both of these are used up.
+const (
+	rerunAttempts = 20
+	rerunTime     = 30 * time.Second
+)
+
+// writable refuses a write to a read-only server.
+func (e *Engine) writable() error {
+	if e.config.ReadOnly {
+		return errs.New(errs.Denied, "this server is read-only; start it without --read-only to write")
+	}
+	return nil
+}
+
+// target returns the table that a write names, and its latest version, which is
+// nil if there is no such table yet.
+func (c *catalog) target(ctx context.Context, typed logical.TableName) (*dataset.Table, *dataset.Snapshot, error) {
+	name, err := c.qualify(typed)
+	if err != nil {
+		return nil, nil, err
+	}
+	snapshot, err := c.Table(ctx, typed, dataset.Ref{})
+	if err == nil {
+		return snapshot.Table(), snapshot, nil
+	} else if !errs.Is(err, errs.NotFound) {
+		return nil, nil, err
+	}
+	if name, err = c.respell(ctx, name); err != nil && !errs.Is(err, errs.NotFound) {
+		return nil, nil, err
+	}
+	return dataset.Open(c.store, name.path(), c.caches), nil, nil
+}
+
+// rerun calls attempt until it no longer loses a race. Each attempt must start
+// from the latest version.
+func (e *Engine) rerun(ctx context.Context, attempt func() error) error {
+	start := time.Now()
+	for losses := 1; ; losses++ {
+		err := attempt()
+		if !errs.Is(err, errs.Conflict) || losses >= rerunAttempts && time.Since(start) > rerunTime {
+			return err
+		}
+		e.log.DebugContext(ctx, "running a write again", "cause", err)
+		if err := dataset.Backoff(ctx, losses); err != nil {
+			return err
+		}
+	}
+}

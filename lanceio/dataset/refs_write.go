@@ -1,0 +1,162 @@
+package dataset
+
+import (
+	"context"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/javelin/javelin/lanceio/errs"
+)
+
+var tagName = regexp.MustCompile(`^[\pL\pN_-]+(\.[\pL\pN_-]+)*$`)
+
+func checkTagName(name string) error {
+	const maxTagBytes = 80 // escaped, it must still fit a file name
+	if len(name) > maxTagBytes || !tagName.MatchString(name) || strings.HasSuffix(name, ".lock") {
+		return errs.New(errs.Invalid, `%.100q cannot name a tag: use up to %d bytes of letters, digits, "-", "_" and single dots between them, not ending in ".lock"`, name, maxTagBytes)
+	}
+	return nil
+}
+
+// CreateTag names a version, which cleanup then keeps.
+func (t *Table) CreateTag(ctx context.Context, name string, version uint64) error {
+	if err := checkTagName(name); err != nil {
+		return err
+	}
+	release, err := t.takeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	data, err := t.encodeTag(ctx, version, map[string]any{"createdAt": time.Now().UTC(), "metadata": struct{}{}})
+	if err != nil {
+		return err
+	}
+	err = t.store.PutIfAbsent(ctx, t.refPath(tagsDir, name), data)
+	if errs.Is(err, errs.Exists) {
+		return errs.New(errs.Exists, "table %s already has the tag %q; move it with update_tag", t.name(), name)
+	}
+	return err
+}
+
+// UpdateTag moves a tag to another version.
+func (t *Table) UpdateTag(ctx context.Context, name string, version uint64) error {
+	release, err := t.takeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if _, err := t.Tag(ctx, name); err != nil {
+		return err
+	}
+	var fields map[string]any
+	if err := t.readRef(ctx, tagsDir, name, &fields); err != nil {
+		return err
+	}
+	data, err := t.encodeTag(ctx, version, fields)
+	if err != nil {
+		return err
+	}
+	out, err := t.store.Create(ctx, t.refPath(tagsDir, name))
+	if err != nil {
+		return err
+	}
+	defer out.Abort()
+	if _, err := out.Write(data); err != nil {
+		return err
+	}
+	return out.Commit()
+}
+
+func (t *Table) encodeTag(ctx context.Context, version uint64, fields map[string]any) ([]byte, error) {
+	s, err := t.atVersion(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	fields["branch"], fields["version"] = s.manifest.Branch, version
+	fields["manifestSize"], fields["updatedAt"] = s.file.info.Size, time.Now().UTC()
+	return json.MarshalIndent(fields, "", "  ")
+}
+
+// DeleteTag removes a tag, and leaves its version.
+func (t *Table) DeleteTag(ctx context.Context, name string) error {
+	if _, err := t.Tag(ctx, name); err != nil && !errs.Is(err, errs.Corrupt) {
+		return err
+	}
+	return t.store.Delete(ctx, t.refPath(tagsDir, name))
+}
+
+// VersionNumbers returns the versions that exist, oldest first. It reads none.
+func (t *Table) VersionNumbers(ctx context.Context) ([]uint64, error) {
+	names, err := t.listManifests(ctx)
+	versions := make([]uint64, len(names))
+	for i, name := range names {
+		versions[i] = name.version
+	}
+	return versions, err
+}
+
+// RemoveVersions removes the manifests of versions, and returns those that went.
+// It spares the latest, tagged ones and those that a branch began at, and leaves
+// all other files. Package maintain knows which versions are safe to ask for.
+func (t *Table) RemoveVersions(ctx context.Context, versions []uint64) (removed []uint64, _ error) {
+	release, err := t.takeTurn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	names, err := t.listManifests(ctx)
+	if err != nil {
+		return nil, err
+	}
+	versions = slices.Sorted(slices.Values(versions))
+	var pinned map[uint64]bool
+	var pinnedAt time.Time
+	for _, name := range names[:len(names)-1] {
+		if _, asked := slices.BinarySearch(versions, name.version); !asked {
+			continue
+		}
+		// Another program may add a tag during a long cleanup.
+		if time.Since(pinnedAt) > 10*time.Millisecond {
+			if pinned, err = t.pinnedVersions(ctx); err != nil {
+				return removed, err
+			}
+			pinnedAt = time.Now()
+		}
+		if pinned[name.version] {
+			continue
+		}
+		if removed == nil {
+			// Probing upward from a stale hint would stop at the first gap.
+			if err := t.store.Delete(ctx, t.hintPath()); err != nil {
+				return nil, err
+			}
+		}
+		if err := t.store.Delete(ctx, t.manifestPath(name)); err != nil {
+			return removed, err
+		}
+		removed = append(removed, name.version)
+	}
+	return removed, nil
+}
+
+func (t *Table) pinnedVersions(ctx context.Context) (map[uint64]bool, error) {
+	tagged, err := t.TagsByVersion(ctx)
+	if err != nil {
+		return nil, err
+	}
+	branches, err := t.Branches(ctx)
+	pinned := map[uint64]bool{}
+	for version := range tagged {
+		pinned[version] = true
+	}
+	for _, branch := range branches {
+		if t.onBranch(branch.Parent).path == t.path {
+			pinned[branch.ParentVersion] = true
+		}
+	}
+	return pinned, err
+}

@@ -1,0 +1,136 @@
+// Package maintain keeps tables fast and small: it compacts fragments, and
+// removes old versions with their files.
+package maintain
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/javelin/javelin/lanceio/batch"
+	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/index"
+)
+
+// DefaultDeletedShare is the share of deleted rows above which Lance rewrites a fragment.
+const DefaultDeletedShare = 0.1
+
+// CompactOptions says which fragments Compact rewrites.
+type CompactOptions struct {
+	// TargetRows is the size of a full fragment, dataset.FragmentRows if 0.
+	TargetRows uint32
+	// DeletedShare is the share of deleted rows above which a fragment is
+	// rewritten even if it is full or has no small neighbour.
+	DeletedShare float64
+}
+
+// Compaction is what Compact did.
+type Compaction struct {
+	// Snapshot is the new version, or nil if there was nothing to do.
+	Snapshot *dataset.Snapshot
+	Rows     int64
+}
+
+// Compact joins small neighbouring fragments and leaves out deleted rows, in one
+// commit. It fails with errs.Conflict if another writer changes those fragments.
+func Compact(ctx context.Context, base *dataset.Snapshot, options CompactOptions) (Compaction, error) {
+	options.TargetRows = cmp.Or(options.TargetRows, dataset.FragmentRows)
+	if err := base.CheckWritable(); err != nil {
+		return Compaction{}, err
+	}
+	groups, err := planGroups(ctx, base, options)
+	if err != nil || len(groups) == 0 {
+		return Compaction{}, err
+	}
+	var done Compaction
+	rewrite := dataset.Rewrite{Groups: make([]*dataset.Writer, len(groups))}
+	for i := range groups {
+		w, err := base.NewWriter()
+		if err != nil {
+			return done, err
+		}
+		defer w.Abort()
+		w.MaxRows, w.Copied, rewrite.Groups[i] = options.TargetRows, base.Schema().IDs(), w
+	}
+	err = budget.Each(ctx, len(groups), func(i int) error { return copyRows(ctx, base, groups[i], rewrite.Groups[i]) })
+	if err != nil {
+		return done, err
+	}
+	for _, w := range rewrite.Groups {
+		done.Rows += w.NumRows()
+	}
+	done.Snapshot, err = commitRewrite(ctx, base, rewrite)
+	return done, err
+}
+
+// commitRewrite decides what becomes of the indexes. With stable row ids they
+// follow the rows. Otherwise a segment holds the old addresses, and so covers the
+// moved rows only if it is written again and listed in rewrite.Remapped, under
+// fragment ids from dataset.Reserve. None is, so those rows count as unindexed.
+func commitRewrite(ctx context.Context, base *dataset.Snapshot, rewrite dataset.Rewrite) (*dataset.Snapshot, error) {
+	return base.Table().Commit(ctx, base, rewrite)
+}
+
+// planGroups returns the runs of fragments that are worth rewriting. A run has
+// the same index segments throughout, since none can cover part of a fragment.
+func planGroups(ctx context.Context, s *dataset.Snapshot, options CompactOptions) ([][]*dataset.Fragment, error) {
+	indexes, err := index.List(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	sameSegments := func(a, b *dataset.Fragment) bool {
+		for _, x := range indexes {
+			for _, segment := range x.Segments {
+				if segment.Kind != index.FragmentReuse && segment.Fragments.Contains(a.ID) != segment.Fragments.Contains(b.ID) {
+					return false
+				}
+			}
+		}
+		return true
+	}
+	sparse := func(f *dataset.Fragment) bool {
+		return float64(f.DeletedRows) > options.DeletedShare*float64(f.PhysicalRows)
+	}
+	var groups [][]*dataset.Fragment
+	var last *dataset.Fragment
+	for _, f := range s.Fragments() {
+		if f.LiveRows() == 0 || f.PhysicalRows >= int64(options.TargetRows) && !sparse(f) {
+			last = nil
+			continue
+		}
+		if last == nil || !sameSegments(last, f) {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1], last = append(groups[len(groups)-1], f), f
+	}
+	return slices.DeleteFunc(groups, func(group []*dataset.Fragment) bool { return len(group) == 1 && !sparse(group[0]) }), nil
+}
+
+func copyRows(ctx context.Context, s *dataset.Snapshot, fragments []*dataset.Fragment, w *dataset.Writer) error {
+	columns := s.Schema().IDs()
+	var from []dataset.RowAddr
+	for _, f := range fragments {
+		rows, err := s.Read(ctx, f.ID, nil, append(slices.Clip(columns), dataset.RowAddrField))
+		if err != nil {
+			return err
+		}
+		err = batch.ForEach(ctx, rows, func(b arrow.RecordBatch) error {
+			from = from[:0]
+			for _, addr := range b.Column(len(columns)).(*array.Uint64).Uint64Values() {
+				from = append(from, dataset.RowAddr(addr))
+			}
+			values := array.NewRecordBatch(s.Schema().Arrow(), b.Columns()[:len(columns)], b.NumRows())
+			defer values.Release()
+			return w.Replace(ctx, values, from)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	_, err := w.Finish()
+	return err
+}
