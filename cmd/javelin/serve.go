@@ -20,6 +20,7 @@ type engineFlags struct {
 	CacheSize    byteSize      `default:"1GiB" placeholder:"SIZE" help:"Memory for cached indexes and metadata (default ${default})."`
 	MemoryLimit  byteSize      `default:"2GiB" placeholder:"SIZE" help:"Memory that running statements may hold together (default ${default})."`
 	QueryTimeout time.Duration `placeholder:"TIME" help:"Cancel a query that takes longer, as in 30s (default none)."`
+	ReadOnly     bool          `help:"Refuse every write."`
 }
 
 func (f engineFlags) config(root string) flight.Config {
@@ -28,6 +29,7 @@ func (f engineFlags) config(root string) flight.Config {
 		CacheSize:    int64(f.CacheSize),
 		MemoryLimit:  int64(f.MemoryLimit),
 		QueryTimeout: f.QueryTimeout,
+		ReadOnly:     f.ReadOnly,
 		Version:      buildVersion(),
 		Logger:       slog.New(slog.NewTextHandler(os.Stderr, nil)),
 	}

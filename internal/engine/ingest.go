@@ -13,7 +13,6 @@ import (
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/dataset"
 	"github.com/javelin/javelin/lanceio/errs"
-	"github.com/javelin/javelin/lanceio/schema"
 	"github.com/javelin/javelin/pb/filepb"
 	"github.com/javelin/javelin/planner/logical"
 )
