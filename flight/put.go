@@ -24,7 +24,14 @@ func (s *service) DoPut(stream pb.FlightService_DoPutServer) error {
 	if err != nil {
 		return err
 	}
-	reply, err := s.put(stream, first)
+	if first.FlightDescriptor.Type == pb.FlightDescriptor_PATH {
+		outcome, err := s.putPath(stream, first)
+		if err != nil {
+			return err
+		}
+		return stream.Send(&pb.PutResult{AppMetadata: outcomeJSON(outcome)})
+	}
+	reply, err := s.putCommand(stream, first)
 	if err != nil {
 		return err
 	}
@@ -35,7 +42,7 @@ func (s *service) DoPut(stream pb.FlightService_DoPutServer) error {
 	return stream.Send(&pb.PutResult{AppMetadata: encoded})
 }
 
-func (s *service) put(stream pb.FlightService_DoPutServer, first *pb.FlightData) (proto.Message, error) {
+func (s *service) putCommand(stream pb.FlightService_DoPutServer, first *pb.FlightData) (proto.Message, error) {
 	c, err := parseDescriptor(first.FlightDescriptor)
 	if err != nil {
 		return nil, err
@@ -50,6 +57,8 @@ func (s *service) put(stream pb.FlightService_DoPutServer, first *pb.FlightData)
 		return s.bind(stream, first, m.PreparedStatementHandle)
 	case *pb.CommandPreparedStatementUpdate:
 		return updateResult(s.preparedUpdate(stream, first, m.PreparedStatementHandle))
+	case *pb.CommandStatementIngest:
+		return updateResult(s.bulkIngest(stream, first, m))
 	case *pb.CommandStatementUpdate:
 		return updateResult(s.execute(stream.Context(), statement{sql: m.Query}))
 	}

@@ -31,8 +31,10 @@ const (
 )
 
 func isProtocolSetting(name string) bool {
-	return name == partitionsSetting || name == compatSetting || name == compressionSetting
+	return name == partitionsSetting || name == compatSetting || name == compressionSetting || isIngestSetting(name)
 }
+
+func isIngestSetting(name string) bool { return name == "vector_columns" || name == "stable_row_ids" }
 
 // settingName accepts a setting's own name or that of its header.
 func settingName(spelling string) string {
@@ -100,6 +102,10 @@ func (s *service) checkSetting(name, value string) error {
 			return errs.New(errs.Invalid, "compression must be none, lz4 or zstd, not %q", value)
 		}
 	default:
+		if isIngestSetting(name) {
+			_, err := engine.ParseIngestOptions(map[string]string{name: value})
+			return err
+		}
 		return s.engine.CheckSetting(name, value)
 	}
 	return nil
