@@ -27,15 +27,15 @@ type Layer struct {
 
 // scratch is the working memory of a read. No two uses of a field overlap.
 type scratch struct {
-	rep, def, indices, coded, words       values
-	inflated, expanded, packedBits        []byte
-	positions                             []int32
-	zippedRep, zippedDef, rowDef, slotDef []uint16
-	group                                 [groupValues]uint64
-	extents                               []Extent
-	spans, levelSpans                     []Range
-	chunks                                []int
-	buffers                               [][]byte
+	rep, def, indices, coded, words                     values
+	inflated, expanded, packedBits, continuing, visible []byte
+	positions                                           []int32
+	zippedRep, zippedDef, rowDef, slotDef               []uint16
+	group                                               [groupValues]uint64
+	extents                                             []Extent
+	spans, levelSpans                                   []Range
+	chunks                                              []int
+	buffers                                             [][]byte
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}

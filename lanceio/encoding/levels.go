@@ -2,6 +2,7 @@ package encoding
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -95,13 +96,14 @@ func (n *nesting) check(out *Leaf) error {
 	return nil
 }
 
-// visible counts the value slots among count levels. Without def, each has one.
-func (n *nesting) visible(def []uint16, from, to int) int {
-	slots := to - from
-	if def != nil {
-		for _, d := range def[from:to] {
-			slots -= int(uint32(int32(n.maxVisible)-int32(d)) >> 31)
-		}
+// countVisible counts the value slots among some levels. Without def, each has one.
+func (n *nesting) countVisible(s *scratch, def []uint16, from, to int) (slots int) {
+	if def == nil {
+		return to - from
+	}
+	s.visible = packBelow(s.visible, def[from:to], n.maxVisible+1)
+	for _, word := range view[uint64](s.visible) {
+		slots += bits.OnesCount64(word)
 	}
 	return slots
 }
@@ -121,7 +123,7 @@ func (n *nesting) unravel(rep, def []uint16, count int, out *Leaf) error {
 	}
 	var err error
 	if n.maxRep() == 1 {
-		err = n.unravelOneList(rep, def, out)
+		n.unravelOneList(rep, def, out)
 	} else {
 		err = n.unravelLists(rep, def, out)
 	}
@@ -137,33 +139,36 @@ func errBadLevels() error {
 	return corrupt("a repetition or definition level has no meaning in its page")
 }
 
-// unravelOneList sorts the levels into those that start a row and those that have
-// a value slot. It does not branch on them, as no processor predicts list lengths.
-func (n *nesting) unravelOneList(rep, def []uint16, out *Leaf) error {
+// unravelOneList works on bitmaps of the levels that start a row and of those that
+// have a value slot, since branching on levels is slow: list lengths are unpredictable.
+func (n *nesting) unravelOneList(rep, def []uint16, out *Leaf) {
 	s, inside := out.scratch, n.startOf[0]
-	list, firstSlot := &out.layers[inside-1], int32(out.layers[inside].n)
-	s.positions = resize(s.positions, len(rep)+1)
-	starts, rows, slots, allReps := s.positions, 0, len(rep), uint16(0)
+	list, firstSlot := &out.layers[inside-1], out.layers[inside].n
+	s.continuing = packBelow(s.continuing, rep, 1)
+	if def != nil {
+		s.visible = packBelow(s.visible, def, n.maxVisible+1)
+	}
+	old, slots := len(list.offsets), 0
+	offsets := list.offsets
+	for at := 0; at < len(rep); at += 64 {
+		all := lowBits(min(len(rep)-at, 64))
+		visible := all
+		if def != nil {
+			visible &= wordAt(s.visible, 8, at/64)
+		}
+		for starts := all &^ wordAt(s.continuing, 8, at/64); starts != 0; starts &= starts - 1 {
+			offsets = append(offsets, int32(firstSlot+slots+bits.OnesCount64(visible&(starts&-starts-1))))
+		}
+		slots += bits.OnesCount64(visible)
+	}
+	list.offsets = offsets
+
 	var rowDef, slotDef []uint16
-	if def == nil {
-		for i, r := range rep {
-			starts[rows] = firstSlot + int32(i)
-			rows += int(r & 1)
-			allReps |= r
-		}
-	} else {
-		s.rowDef, s.slotDef = resize(s.rowDef, len(rep)+1), resize(s.slotDef, len(rep)+1)
-		rowDef, slotDef, slots, def = s.rowDef, s.slotDef, 0, def[:len(rep)]
-		firstHidden := int(n.maxVisible) + 1
-		for i, r := range rep {
-			d := def[i]
-			starts[rows], rowDef[rows], slotDef[slots] = firstSlot+int32(slots), d, d
-			rows += int(r & 1)
-			slots -= (int(d) - firstHidden) >> 63
-			allReps |= r
-		}
-		rowDef, slotDef = rowDef[:rows], slotDef[:slots]
-		if empty := slices.IndexFunc(n.gaps, func(g gap) bool { return g.empty }); empty >= 0 && n.layers[inside-1].nullFrom != 0 {
+	isNullable := func(layer layerKind) bool { return layer.nullFrom != 0 }
+	if def != nil && slices.ContainsFunc(n.layers[:inside], isNullable) {
+		s.rowDef = pickLevels(s.rowDef, def, s.continuing, false)
+		rowDef = s.rowDef
+		if empty := slices.IndexFunc(n.gaps, func(g gap) bool { return g.empty }); empty >= 0 {
 			for i, d := range rowDef {
 				if d == uint16(empty) {
 					d = 0
@@ -172,13 +177,27 @@ func (n *nesting) unravelOneList(rep, def []uint16, out *Leaf) error {
 			}
 		}
 	}
-	if allReps > 1 {
-		return errBadLevels()
+	if def != nil && slices.ContainsFunc(n.layers[inside:], isNullable) {
+		s.slotDef = pickLevels(s.slotDef, def, s.visible, true)
+		slotDef = s.slotDef
 	}
-	list.offsets = append(reserve(list.offsets, rows+1), starts[:rows]...)
-	n.addSlots(0, inside, rowDef, rows, out)
+	n.addSlots(0, inside, rowDef, len(offsets)-old, out)
 	n.addSlots(inside, len(n.layers), slotDef, slots, out)
-	return nil
+}
+
+// pickLevels returns, in dst, the levels whose bit in marks is as wanted.
+func pickLevels(dst, levels []uint16, marks []byte, want bool) []uint16 {
+	dst = reserve(dst[:0], len(levels))
+	for at := 0; at < len(levels); at += 64 {
+		picked := wordAt(marks, 8, at/64)
+		if !want {
+			picked = ^picked
+		}
+		for picked &= lowBits(min(len(levels)-at, 64)); picked != 0; picked &= picked - 1 {
+			dst = append(dst, levels[at+bits.TrailingZeros64(picked)])
+		}
+	}
+	return dst
 }
 
 func (n *nesting) unravelLists(rep, def []uint16, out *Leaf) error {
@@ -237,14 +256,16 @@ func (n *nesting) addSlots(first, end int, def []uint16, count int, out *Leaf) {
 	}
 }
 
-// packBelow returns a bit for each level, set if the level is under limit.
+// packBelow returns a bit for each level, set if the level is under limit,
+// and padded with zeros to whole 64-bit words.
 func packBelow(dst []byte, levels []uint16, limit uint16) []byte {
 	const (
 		ones   = 0x0001_0001_0001_0001
 		tops   = ones << 15
 		gather = 1<<45 | 1<<30 | 1<<15 | 1 // brings the four top bits together at bit 60
 	)
-	dst = resize(dst, (len(levels)+7)/8)
+	dst = resize(dst, pad8((len(levels)+7)/8))
+	clear(dst[len(levels)/8:])
 	raw, bias := arrow.GetBytes(levels), uint64(0x8000-limit)*ones
 	for i := range len(levels) / 8 {
 		eight := raw[16*i:][:16]
@@ -252,14 +273,10 @@ func packBelow(dst []byte, levels []uint16, limit uint16) []byte {
 		high := (binary.LittleEndian.Uint64(eight[8:]) + bias) & tops * gather >> 60
 		dst[i] = ^byte(low | high<<4)
 	}
-	if tail := levels[len(levels)&^7:]; len(tail) > 0 {
-		var bits byte
-		for i, level := range tail {
-			if level < limit {
-				bits |= 1 << i
-			}
+	for i, level := range levels[len(levels)&^7:] {
+		if level < limit {
+			dst[len(levels)/8] |= 1 << i
 		}
-		dst[len(dst)-1] = bits
 	}
 	return dst
 }

@@ -383,7 +383,7 @@ func (p *miniBlockPage) selectLists(index, levels int, rows []Range, out *Leaf) 
 				}
 			}
 		}
-		slot += p.nesting.visible(def, from, at)
+		slot += p.nesting.countVisible(s, def, from, at)
 	}
 	s.spans = s.spans[:0]
 	for _, r := range rows {

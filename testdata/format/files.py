@@ -6,12 +6,13 @@ Usage: files.py DIR
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from lance.file import LanceFileReader, LanceFileWriter
 from values import PATTERNS, Maker
 
-VERSIONS = ["2.0", "2.1", "2.2"]
+VERSIONS: list[Any] = ["2.0", "2.1", "2.2"]
 Column = tuple[pa.Field, pa.Array]
 
 NUMBERS = [pa.int8(), pa.uint16(), pa.int32(), pa.int64(), pa.float32(), pa.float64()]

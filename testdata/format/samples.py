@@ -6,6 +6,7 @@ Usage: samples.py DIR
 import shutil
 import sys
 from pathlib import Path
+from typing import Any
 
 import lance
 import pyarrow as pa
@@ -41,7 +42,7 @@ def columns(maker: Maker, version: str) -> list[Column]:
     ]
 
 
-def data_file(path: Path, table: pa.Table, version: str) -> None:
+def data_file(path: Path, table: pa.Table, version: Any) -> None:
     """Keeps only the data file of a table, for what LanceFileWriter does not write."""
     staging = path.with_suffix(".table")
     lance.write_dataset(table, staging, data_storage_version=version, max_rows_per_group=7)

@@ -6,6 +6,7 @@ Usage: tables.py DIR special | tables.py DIR random FIRST_SEED COUNT
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import lance
 import numpy as np
@@ -14,7 +15,7 @@ from files import DICTIONARIES, NUMBERS, OTHERS, STRINGS, VECTORS, VERSIONS
 from lance.file import LanceFileWriter
 from values import PATTERNS, Maker
 
-ALL_VERSIONS = ["0.1", *VERSIONS]
+ALL_VERSIONS: list[Any] = ["0.1", *VERSIONS]
 
 
 def keep(path: Path, table: pa.Table) -> None:
@@ -22,12 +23,12 @@ def keep(path: Path, table: pa.Table) -> None:
         out.write_table(table)
 
 
-def write(path: Path, table: pa.Table, version: str, **options: int) -> None:
+def write(path: Path, table: pa.Table, version: Any, **options: Any) -> None:
     lance.write_dataset(table, path, data_storage_version=version, **options)
     keep(path, lance.dataset(path).scanner(blob_handling="all_binary").to_table())
 
 
-def write_in_pages(path: Path, table: pa.Table, version: str, page_rows: int) -> None:
+def write_in_pages(path: Path, table: pa.Table, version: Any, page_rows: int) -> None:
     """write_dataset starts a page only after megabytes, so its file is swapped for one of small pages."""
     batches = [pa.concat_batches([batch]) for batch in table.to_batches(page_rows)]
     empty = lance.write_dataset(table.schema.empty_table(), path, data_storage_version=version)
