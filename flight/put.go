@@ -72,7 +72,11 @@ type dataStream interface {
 
 func firstMessage(call string, stream dataStream) (*pb.FlightData, error) {
 	first, err := stream.Recv()
-	if err != nil && err != io.EOF {
+	if err == io.EOF {
+		return nil, errs.New(errs.Invalid, "%s ended without a message, so no table or statement is named. "+
+			"ADBC does that for a source of no batches; give it one empty record batch", call)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if first.GetFlightDescriptor() == nil {
