@@ -59,6 +59,10 @@ func specialForm(name string) (form, bool) {
 		return form{3, 3, func(args []Expr) (Expr, error) { return Case(args[:1], args[1:2], args[2]) }}, true
 	case "ifnull":
 		return form{2, 2, coalesce}, true
+	case "list_append", "array_append", "array_push_back":
+		return form{2, 2, func(args []Expr) (Expr, error) { return concatElement(args, 1) }}, true
+	case "list_prepend", "array_prepend":
+		return form{2, 2, func(args []Expr) (Expr, error) { return concatElement(args, 0) }}, true
 	case "not":
 		return form{1, 1, func(args []Expr) (Expr, error) { return Not(args[0]) }}, true
 	case "nullif":
@@ -140,4 +144,13 @@ func nullIf(args []Expr) (Expr, error) {
 		value = equal.Args()[0]
 	}
 	return Case([]Expr{equal}, []Expr{Null(nil)}, value)
+}
+
+// concatElement joins a list and one element, which is args[at].
+func concatElement(args []Expr, at int) (_ Expr, err error) {
+	args = slices.Clone(args)
+	if args[at], err = Call("list_value", args[at]); err != nil {
+		return nil, err
+	}
+	return Call("list_concat", args...)
 }

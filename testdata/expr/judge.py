@@ -38,28 +38,28 @@ SETS = {
 
 
 def expand(template: str, sets: dict[str, str]) -> list[str]:
-    pieces = re.split(r"(\{\{.*?\}\}|\$[a-z]+)", template)
+    pieces = re.split(r"(\{\{.*?\}\}|\$[a-z]{3,})", template)
     choices = []
     for piece in pieces:
         if piece.startswith("{{"):
             choices.append([text for choice in piece[2:-2].split(" ; ") for text in expand(choice, sets)])
         else:
-            choices.append(sets[piece[1:]].split() if piece.startswith("$") else [piece])
+            choices.append(sets[piece[1:]].split() if re.match(r"\$[a-z]{3}", piece) else [piece])
     return ["".join(parts) for parts in itertools.product(*choices)]
 
 
-def answers(db: duckdb.DuckDBPyConnection, sql: str) -> Iterator[dict[str, Any]]:
+def answers(db: duckdb.DuckDBPyConnection, sql: str, retried: bool = False) -> Iterator[dict[str, Any]]:
     try:
         rows = db.execute(f"SELECT typeof(x), x::VARCHAR FROM (SELECT {sql} AS x FROM t)").fetchall()
     except duckdb.ParserException:
         raise
     except duckdb.Error as error:
         # Where DuckDB finds two overloads equally good, Javelin takes the first.
-        if "Could not choose a best candidate" not in str(error):
+        if "Could not choose a best candidate" not in str(error) and not retried:
             yield {"SQL": sql, "Error": str(error).splitlines()[0]}
         of_one_row = not re.match("Binder|Syntax|.*Unimplemented type for cast", str(error))
-        if of_one_row and not sql.startswith("TRY("):
-            yield from answers(db, f"TRY({sql})")  # one row's failure must not hide the answers of the others
+        if of_one_row and not retried:
+            yield from answers(db, f"TRY({sql})", True)  # one row's failure must not hide the answers of the others
     else:
         yield {"SQL": sql, "Type": rows[0][0], "Rows": [row[1] for row in rows]}
 

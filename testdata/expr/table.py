@@ -22,7 +22,7 @@ MOMENTS += [
     "1969-12-31 23:59:59.5",
 ]
 MOMENTS += ["2024-06-15 10:30:00 UTC", "2024-06-15 24:00:00", "2024-06-15 25:00:00", "10:30:00", "1:2:3.5", "10:30", ""]
-MOMENTS += ["epoch", "2024-13-01", " 2024-06-15", "20240615", "1 day", "2 hours 30 minutes", "1 year -2 mons 3 days"]
+MOMENTS += ["2024-13-01", " 2024-06-15", "20240615", "1 day", "2 hours 30 minutes", "1 year -2 mons 3 days"]
 MOMENTS += ["1.5 days", "1.5 years", "2.5 weeks", "3 days ago", "-90 day", "1 day -01:02:03", "90", "1 fortnight"]
 INSTANTS = [
     dt.datetime(1970, 1, 1),

@@ -30,11 +30,14 @@ func FormatTimestamp(ticks, perSecond int64) string {
 	return FormatDate(FloorDiv(ticks, perDay)) + " " + FormatTime(FloorMod(ticks, perDay), perSecond)
 }
 
-// FormatOffset prints an offset from UTC as +HH, or +HH:MM if need be.
+// FormatOffset prints an offset from UTC as +HH, with minutes and seconds if need be.
 func FormatOffset(micros int64) string {
 	sign := '+'
 	if micros < 0 {
 		sign, micros = '-', -micros
+	}
+	if micros%Minute != 0 {
+		return string(sign) + FormatTime(micros, Second)
 	}
 	if minutes := micros / Minute % 60; minutes != 0 {
 		return fmt.Sprintf("%c%02d:%02d", sign, micros/Hour, minutes)

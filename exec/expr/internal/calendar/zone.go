@@ -63,14 +63,32 @@ func Instant(local int64, zone *time.Location) int64 {
 }
 
 // AddZoned moves an instant: by months and days on the zone's calendar, and by
-// the rest in elapsed time.
-func AddZoned(instant int64, by Interval, zone *time.Location) (int64, error) {
-	if by.Months != 0 || by.Days != 0 {
-		local, err := Add(Local(instant, zone), Interval{Months: by.Months, Days: by.Days})
+// the rest in elapsed time. If any part goes back, the smallest is applied first.
+func AddZoned(instant int64, by Interval, zone *time.Location) (_ int64, err error) {
+	steps := [...]Interval{{Months: by.Months}, {Days: by.Days}, {Micros: by.Micros}}
+	if by.Months < 0 || by.Days < 0 || by.Micros < 0 {
+		steps[0], steps[2] = steps[2], steps[0]
+	}
+	for _, step := range steps {
+		if step.Months == 0 && step.Days == 0 {
+			instant, err = MulAdd(instant, 1, step.Micros)
+		} else if instant, err = Add(Local(instant, zone), step); err == nil {
+			instant = Instant(instant, zone)
+		}
 		if err != nil {
 			return 0, err
 		}
-		instant = Instant(local, zone)
 	}
-	return MulAdd(instant, 1, by.Micros)
+	return instant, nil
+}
+
+// TruncateZoned returns the start, on a zone's clocks, of the unit in which an
+// instant lies.
+func TruncateZoned(instant int64, unit Part, zone *time.Location) int64 {
+	offset := Offset(instant, zone)
+	start := Truncate(instant+offset, unit)
+	if zone == time.UTC || unit < Hours {
+		return start - offset
+	}
+	return Instant(start, zone)
 }

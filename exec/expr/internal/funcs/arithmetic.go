@@ -30,7 +30,7 @@ func init() {
 	}
 	for _, op := range []string{"+", "-", "*", "/", "//", "%"} {
 		def(op, types.Float, floatArithmetic[float32](op), types.Float, types.Float)
-		def(op, types.Double, floatArithmetic[float64](op), types.Double, types.Double)
+		def(op, double, floatArithmetic[float64](op), double, double)
 	}
 	signed("+", func(bool) bool { return false })
 	signed("-", func(bool) bool { return true })
@@ -38,11 +38,11 @@ func init() {
 }
 
 func overflow(c *Call, op string, row int) error {
-	text := func(arg int) string { return cast.Formatter(c.Args[arg], c.Zone)(row) }
+	show := func(arg int) string { return cast.Formatter(c.Args[arg], c.Zone)(row) }
 	if len(c.Args) == 1 {
-		return invalid("overflow: %s(%s) is out of range for %s; cast to a wider type", op, text(0), types.Name(c.Result))
+		return invalid("overflow: %s(%s) is out of range for %s; cast to a wider type", op, show(0), types.Name(c.Result))
 	}
-	return invalid("overflow: %s %s %s is out of range for %s; cast to a wider type", text(0), op, text(1), types.Name(c.Result))
+	return invalid("overflow: %s %s %s is out of range for %s; cast to a wider type", show(0), op, show(1), types.Name(c.Result))
 }
 
 func mulInt(x, y int64) (int64, bool) {
@@ -194,7 +194,7 @@ func signed(names string, flip func(negative bool) bool) {
 	rule(name, 1, 1, func(args []Arg) (*Bound, error) {
 		t := args[0].Type
 		if t.ID() == arrow.NULL {
-			t = types.BigInt
+			t = bigint
 		}
 		switch {
 		case !types.IsNumeric(t):

@@ -36,7 +36,7 @@ func init() {
 	comparison("is_not_distinct_from", true, distinct(false))
 	for name, want := range map[string]bool{"is_null": true, "is_not_null": false} {
 		rule(name, 1, 1, func(args []Arg) (*Bound, error) {
-			return bound(types.Boolean, func(c *Call) (*vec.Vec, error) {
+			return bound(boolean, func(c *Call) (*vec.Vec, error) {
 				out := make([]bool, c.N)
 				for i := range out {
 					out[i] = c.Args[0].IsNull(i) == want
@@ -45,7 +45,7 @@ func init() {
 			}, args[0].Type)
 		})
 	}
-	def("not", types.Boolean, map1(func(b bool) bool { return !b }), types.Boolean)
+	def("not", boolean, map1(func(b bool) bool { return !b }), boolean)
 	for name, want := range map[string]Ordering{"least": Less, "greatest": Greater} {
 		rule(name, 1, many, func(args []Arg) (*Bound, error) {
 			t, err := Common(args)
@@ -70,7 +70,7 @@ func Comparable(args []Arg, equality bool) (arrow.DataType, error) {
 func comparison(name string, equality bool, run Kernel) {
 	rule(name, 2, 2, func(args []Arg) (*Bound, error) {
 		t, err := Comparable(args, equality)
-		return &Bound{Params: repeat(t, 2), Result: types.Boolean, Run: run}, err
+		return &Bound{Params: repeat(t, 2), Result: boolean, Run: run}, err
 	})
 }
 

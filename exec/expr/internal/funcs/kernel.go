@@ -1,6 +1,9 @@
 package funcs
 
-import "github.com/javelin/javelin/exec/expr/internal/vec"
+import (
+	"github.com/javelin/javelin/exec/expr/internal/types"
+	"github.com/javelin/javelin/exec/expr/internal/vec"
+)
 
 // The adapters here turn a function of one row into a kernel that yields NULL
 // wherever an argument is NULL. The try forms can fail, or return vec.ErrNull.
@@ -53,8 +56,6 @@ func try2[A, B, R any](f func(A, B) (R, error)) Kernel {
 
 func identity(c *Call) (*vec.Vec, error) { return c.Args[0].Retype(c.Result), nil }
 
-func alwaysNull(c *Call) (*vec.Vec, error) { return vec.AllNull(c.Result, 1).AsConst(), nil }
-
 // swapped runs a kernel of two arguments on them in the other order.
 func swapped(run Kernel) Kernel {
 	return func(c *Call) (*vec.Vec, error) {
@@ -78,4 +79,60 @@ func memo[K comparable, V any](f func(K) (V, error)) func(K) (V, error) {
 		}
 		return value, err
 	}
+}
+
+// texts is rows for text that may be longer than the arguments.
+func texts(c *Call, f func(row int) (string, error)) (*vec.Vec, error) {
+	total := 0
+	return rows(c, func(i int) (string, error) {
+		s, err := f(i)
+		if total += len(s); total > vec.MaxBytes {
+			return "", vec.ErrTooLarge
+		}
+		return s, err
+	})
+}
+
+// lists builds a list for each row that is not marked in nulls, from the
+// elements that f appends.
+func lists[E any](c *Call, nulls []bool, f func(row int, elements []E) ([]E, error)) (*vec.Vec, error) {
+	var elements []E
+	out, err := vec.Generate(c.Result, c.N, nulls, func(i int) (vec.Span, error) {
+		longer, err := f(i, elements)
+		if err != nil {
+			return vec.Span{}, err
+		}
+		if len(longer) > vec.MaxElements {
+			return vec.Span{}, vec.ErrTooLarge
+		}
+		span := vec.Span{Start: int32(len(elements)), End: int32(len(longer))}
+		elements = longer
+		return span, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	out.Kids = []*vec.Vec{vec.New(types.Elem(c.Result), elements, nil)}
+	return out, nil
+}
+
+// picks is lists for elements that are rows of source, or -1 for NULL.
+func picks(c *Call, nulls []bool, source *vec.Vec, f func(row int, picked []int32) ([]int32, error)) (*vec.Vec, error) {
+	out, err := lists(c, nulls, f)
+	if err == nil {
+		out.Kids[0] = source.Take(vec.Of[int32](out.Kids[0]))
+	}
+	return out, err
+}
+
+func (c *Call) float(arg, row int) float64 { return vec.At[float64](c.Args[arg], row) }
+
+func (c *Call) span(arg, row int) vec.Span { return vec.At[vec.Span](c.Args[arg], row) }
+
+// optional returns an argument that the call may have left out.
+func optional[T any](c *Call, arg, row int, otherwise T) T {
+	if arg >= len(c.Args) {
+		return otherwise
+	}
+	return vec.At[T](c.Args[arg], row)
 }

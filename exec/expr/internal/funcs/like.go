@@ -4,18 +4,16 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/javelin/javelin/exec/expr/internal/types"
 	"github.com/javelin/javelin/exec/expr/internal/vec"
 )
 
 func init() {
-	text := types.Varchar
 	for _, op := range []struct {
 		names        string
 		fold, negate bool
 	}{{"like ~~", false, false}, {"not_like !~~", false, true}, {"ilike ~~*", true, false}, {"not_ilike !~~*", true, true}} {
-		name := def(op.names, types.Boolean, like(op.fold, op.negate), text, text).Name
-		def(name+"_escape", types.Boolean, like(op.fold, op.negate), text, text, text)
+		name := def(op.names, boolean, like(op.fold, op.negate), text, text).Name
+		def(name+"_escape", boolean, like(op.fold, op.negate), text, text, text)
 	}
 }
 
@@ -29,7 +27,7 @@ func like(fold, negate bool) Kernel {
 		})
 		varies := !c.Args[1].Const || len(c.Args) == 3 && !c.Args[2].Const
 		var match func(string) bool
-		texts, mask := vec.Of[string](c.Args[0]), c.Args[0].Mask()
+		in, mask := vec.Of[string](c.Args[0]), c.Args[0].Mask()
 		return rows(c, func(i int) (_ bool, err error) {
 			if varies || match == nil {
 				key := [2]string{c.text(1, i)}
@@ -41,9 +39,9 @@ func like(fold, negate bool) Kernel {
 				}
 			}
 			if fold {
-				return match(strings.ToLower(texts[i&mask])) != negate, nil
+				return match(strings.ToLower(in[i&mask])) != negate, nil
 			}
-			return match(texts[i&mask]) != negate, nil
+			return match(in[i&mask]) != negate, nil
 		})
 	}
 }

@@ -172,3 +172,26 @@ func Common(args []Arg) (arrow.DataType, error) {
 func repeat(t arrow.DataType, n int) []arrow.DataType { return slices.Repeat([]arrow.DataType{t}, n) }
 
 func invalid(format string, args ...any) error { return errs.New(errs.Invalid, format, args...) }
+
+// defOptional is def with an overload for each number of parameters from least up.
+func defOptional(names string, result arrow.DataType, run Kernel, least int, params ...arrow.DataType) {
+	for n := least; n <= len(params); n++ {
+		def(names, result, run, params[:n]...)
+	}
+}
+
+// constText returns an argument that is a constant string.
+func (a Arg) constText() (string, bool) {
+	if a.Const == nil || a.Type.ID() != arrow.STRING || a.Const.IsNull(0) {
+		return "", false
+	}
+	return vec.At[string](a.Const, 0), true
+}
+
+// Short names for the types of signatures.
+var (
+	boolean, integer, bigint, double = types.Boolean, types.Integer, types.BigInt, types.Double
+	text, blob, textList             = types.Varchar, types.Blob, arrow.ListOf(types.Varchar)
+	date, timeOfDay, interval        = types.Date, types.Time, types.Interval
+	timestamp, zoned                 = types.Timestamp, types.TimestampTZ
+)

@@ -67,7 +67,7 @@ func packList(c *Call) (*vec.Vec, error) {
 func bindField(args []Arg) (*Bound, error) {
 	t, ok := args[0].Type.(*arrow.StructType)
 	key := args[1]
-	if !ok || key.Type.ID() != arrow.STRING && !takes(args[1:], types.BigInt) {
+	if !ok || key.Type.ID() != arrow.STRING && !takes(args[1:], bigint) {
 		return nil, nil
 	}
 	if key.Const == nil || key.Const.IsNull(0) {
