@@ -21,6 +21,10 @@ import (
 type lowering struct {
 	ctx   context.Context
 	frame *expr.Frame
+	// outer has the values, by column id, of the left rows of the lateral joins above.
+	outer map[int]expr.Expr
+	// lastAdded has the input of the current step of each recursive query above.
+	lastAdded map[*logical.Recursive]exec.Node
 }
 
 // columns is a list of logical columns.
@@ -35,37 +39,56 @@ type lowered struct {
 // lower builds n. The result has at least the needed columns, in any order.
 func (l *lowering) lower(n logical.Node, need columns) (lowered, error) {
 	switch n := n.(type) {
+	case *logical.Aggregate:
+		return l.aggregate(n, need)
 	case *logical.Compute:
 		return l.compute(n, need)
 	case *logical.Filter:
 		return l.filter(n, need)
+	case *logical.Join:
+		return l.join(n, need)
+	case *logical.LastAdded:
+		return lowered{l.lastAdded[n.Of], n.Cols}, nil
 	case *logical.Limit:
 		return l.limit(n, need)
+	case *logical.Recursive:
+		return l.recursive(n)
 	case *logical.Scan:
 		return l.scan(n, need)
+	case *logical.SetOperation:
+		return l.setOperation(n, need)
+	case *logical.Sort:
+		return l.sort(n, need)
 	case *logical.Source:
 		return lowered{rel.Source(n.Name, n.Relation.Schema, n.Relation.Open), n.Cols}, nil
+	case *logical.Unnest:
+		return l.unnest(n, need)
 	case *logical.Values:
 		return l.values(n, need)
 	case *logical.VectorSearch:
 		return l.vectorSearch(n, need)
+	case *logical.Window:
+		return l.window(n, need)
 	}
 	return lowered{}, errs.New(errs.Internal, "no operator for %T", n)
 }
 
 // exactly builds n with just the given columns, in order. They may repeat.
 func (l *lowering) exactly(n logical.Node, want columns) (lowered, error) {
-	var distinct columns
-	for _, c := range want {
-		if !logical.Has(distinct, c) {
-			distinct = append(distinct, c)
-		}
-	}
-	in, err := l.lower(n, distinct)
+	in, err := l.lower(n, logical.Unique(want))
 	if err != nil || slices.Equal(in.layout, want) {
 		return in, err
 	}
 	return l.project(in, want, nil), nil
+}
+
+// only builds n with just the needed columns, in any order, for an operator that holds its input.
+func (l *lowering) only(n logical.Node, need columns) (lowered, error) {
+	in, err := l.lower(n, need)
+	if err != nil || len(in.layout) == len(need) {
+		return in, err
+	}
+	return l.project(in, need, nil), nil
 }
 
 func (l *lowering) query(q *logical.Query) (exec.Node, error) {
@@ -73,7 +96,7 @@ func (l *lowering) query(q *logical.Query) (exec.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if out.node.Schema().Equal(q.Schema) && !out.node.Schema().HasMetadata() {
+	if out.node.Schema().Equal(q.Schema) && out.node.Schema().Metadata().Equal(q.Schema.Metadata()) {
 		return out.node, nil
 	}
 	return &labelled{out.node, q.Schema}, nil
@@ -84,10 +107,13 @@ func (l *lowering) place(e expr.Expr, layout columns) expr.Expr {
 	if e == nil {
 		return nil
 	}
-	return expr.Transform(e, func(e expr.Expr) expr.Expr {
+	e = expr.Transform(e, func(e expr.Expr) expr.Expr {
 		c, ok := e.(*expr.Column)
 		if !ok {
 			return e
+		}
+		if value, ok := l.outer[c.Index]; ok {
+			return value
 		}
 		position := logical.IndexOf(layout, c)
 		if position < 0 {
@@ -95,11 +121,56 @@ func (l *lowering) place(e expr.Expr, layout columns) expr.Expr {
 		}
 		return &expr.Column{Index: position, Name: c.Name, DataType: c.DataType}
 	})
+	if len(l.outer) > 0 {
+		return expr.Fold(l.frame, e)
+	}
+	return e
+}
+
+func (l *lowering) placeAll(exprs []expr.Expr, layout columns) []expr.Expr {
+	placed := make([]expr.Expr, len(exprs))
+	for i, e := range exprs {
+		placed[i] = l.place(e, layout)
+	}
+	return placed
 }
 
 // reads returns need and the columns that the expressions read besides.
 func (l *lowering) reads(need columns, exprs ...expr.Expr) columns {
-	return logical.Reads(need, exprs...)
+	all := logical.Reads(need, exprs...)
+	if len(l.outer) == 0 {
+		return all
+	}
+	return keep(all, func(c *expr.Column) bool { return l.outer[c.Index] == nil })
+}
+
+// readsAt is reads for the expressions of a node.
+func (l *lowering) readsAt(need columns, exprs []*expr.Expr) columns {
+	for _, e := range exprs {
+		need = l.reads(need, *e)
+	}
+	return need
+}
+
+func keep(all columns, test func(*expr.Column) bool) columns {
+	return slices.DeleteFunc(slices.Clone(all), func(c *expr.Column) bool { return !test(c) })
+}
+
+func among(all, others columns) columns {
+	return keep(all, func(c *expr.Column) bool { return logical.Has(others, c) })
+}
+
+func without(all, others columns) columns {
+	return keep(all, func(c *expr.Column) bool { return !logical.Has(others, c) })
+}
+
+// positions returns where each of the wanted columns is in layout. It is never nil.
+func positions(want, layout columns) []int {
+	found := make([]int, len(want))
+	for i, c := range want {
+		found[i] = logical.IndexOf(layout, c)
+	}
+	return found
 }
 
 // project gives the wanted columns, each from the input or else from computed.

@@ -66,7 +66,7 @@ type Description struct {
 	Splits bool
 }
 
-// Plan is a query's operators, or else a command.
+// Plan is a query's operators, a command, or a command and the operators that feed it.
 type Plan struct {
 	Root    exec.Node // of one part
 	Command logical.Command
@@ -114,15 +114,15 @@ func (s *Statement) Plan(ctx context.Context, req Request) (_ *Plan, err error) 
 	if req.Part < 0 || req.Part >= max(1, req.Parts) {
 		return nil, errs.New(errs.Invalid, "there is no part %d of %d", req.Part, req.Parts)
 	}
-	bound, frame, err := s.bind(ctx, req)
+	bound, env, err := s.bind(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	if bound.Command != nil {
+	if bound.Query == nil {
 		return &Plan{Command: bound.Command}, nil
 	}
-	splits := req.Parts > 1 && !bound.Explain && isPlainScan(bound.Query.Root)
-	root, err := planQuery(ctx, bound.Query, bound.IDs, frame)
+	splits := req.Parts > 1 && !bound.Explain && bound.Command == nil && isPlainScan(bound.Query.Root)
+	root, err := planQuery(ctx, bound.Query, env)
 	if err != nil {
 		return nil, s.text.Locate(err)
 	}
@@ -132,18 +132,18 @@ func (s *Statement) Plan(ctx context.Context, req Request) (_ *Plan, err error) 
 	if root = exec.Gather(root); bound.Explain {
 		root = exec.Explain(root, bound.Analyze)
 	}
-	if req.Part > 0 {
+	if req.Part > 0 && bound.Command == nil {
 		root = rel.Batches(root.Schema())
 	}
-	return &Plan{Root: root}, nil
+	return &Plan{Root: root, Command: bound.Command}, nil
 }
 
 // planQuery rewrites and lowers a query. The result has exactly the query's schema.
-func planQuery(ctx context.Context, q *logical.Query, ids *logical.IDs, frame *expr.Frame) (exec.Node, error) {
-	if err := rules.Apply(ctx, q, ids, frame); err != nil {
+func planQuery(ctx context.Context, q *logical.Query, env rules.Env) (exec.Node, error) {
+	if err := rules.Apply(ctx, q, env); err != nil {
 		return nil, err
 	}
-	l := lowering{ctx: ctx, frame: frame}
+	l := lowering{ctx: ctx, frame: env.Frame}
 	return l.query(q)
 }
 
@@ -159,16 +159,16 @@ func (s *Statement) checkParams(values []arrow.Array) error {
 	return nil
 }
 
-func (s *Statement) bind(ctx context.Context, req Request) (bind.Result, *expr.Frame, error) {
+func (s *Statement) bind(ctx context.Context, req Request) (bind.Result, rules.Env, error) {
 	settings, err := bind.ParseSettings(req.Settings)
 	if err != nil {
-		return bind.Result{}, nil, err
+		return bind.Result{}, rules.Env{}, err
 	}
 	frame := &expr.Frame{TimeZone: settings.TimeZone, Now: time.Now()}
 	bound, err := bind.Statement(ctx, s.text, bind.Env{
 		Catalog: req.Catalog, Parser: s.parser, Settings: settings, Frame: frame, Values: req.Params,
 	})
-	return bound, frame, s.text.Locate(err)
+	return bound, rules.Env{IDs: bound.IDs, Frame: frame, Search: settings.Search}, s.text.Locate(err)
 }
 
 // isPlainScan reports whether n reads one table and treats each row by itself.

@@ -105,3 +105,21 @@ func TestPartsShareOutTheRows(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAWholeTableKeepsItsMetadata(t *testing.T) {
+	e := newEngine(t)
+	for sql, want := range map[string]string{
+		"SELECT * FROM items WHERE id < 3 ORDER BY price LIMIT 1": "generated",
+		"SELECT * RENAME (id AS n) FROM items LIMIT 1":            "",
+		"SELECT id FROM items LIMIT 1":                            "",
+	} {
+		stream, err := e.Query(t.Context(), engine.Request{SQL: sql})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := stream.Schema().Metadata().GetValue("origin"); got != want {
+			t.Errorf("%s: got %q, want %q", sql, got, want)
+		}
+		stream.Close()
+	}
+}

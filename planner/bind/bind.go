@@ -29,7 +29,7 @@ type Env struct {
 	Values []arrow.Array
 }
 
-// Result is a bound statement: a query, or else a command.
+// Result is a bound statement: a query, a command, or a command and the query that feeds it.
 type Result struct {
 	Query   *logical.Query
 	Command logical.Command
@@ -47,6 +47,36 @@ type binder struct {
 	text   *syntax.Text
 	ids    logical.IDs
 	params []arrow.DataType
+
+	// subqueries holds the joins of the sub-selects that are bound but not yet in
+	// the tree, by the id of the column that stands for each.
+	subqueries map[int]*logical.Join
+	// These count the work so far, which a WITH clause can double at each step.
+	queries, joins, operations int
+}
+
+const (
+	maxQueries    = 5_000
+	maxJoins      = 256
+	maxColumns    = 1_000_000
+	maxOperations = 2_000_000
+	// maxExprSize bounds an expression that repeats its parts, as BETWEEN and aliases do.
+	maxExprSize = 100_000
+)
+
+// spend counts one more of something that is limited.
+func spend(count *int, limit int, what string) error {
+	if *count++; *count > limit {
+		return errs.New(errs.Exhausted, "the statement has more than %d %s, counting each use of a WITH query", limit, what)
+	}
+	return nil
+}
+
+func checkSize(e expr.Expr, err error) (expr.Expr, error) {
+	if err == nil && logical.Larger(e, maxExprSize) {
+		return nil, errs.New(errs.Exhausted, "an expression expands to more than %d operations; compute its parts in a sub-select", maxExprSize)
+	}
+	return e, err
 }
 
 // Statement binds a statement. Errors have offsets in text.SQL.

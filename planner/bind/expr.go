@@ -7,7 +7,6 @@ import (
 	"github.com/sqlc-dev/darkwing/ast"
 
 	"github.com/javelin/javelin/exec/expr"
-	"github.com/javelin/javelin/planner/logical"
 	"github.com/javelin/javelin/planner/syntax"
 )
 
@@ -15,8 +14,12 @@ import (
 type clause struct {
 	name  string // for messages
 	scope *scope
-	// block is the SELECT whose list supplies aliases, if any does.
+	// block collects sub-selects and supplies aliases. Without one there can be neither.
 	block *block
+	// These allow aggregates, window functions and UNNEST.
+	aggregates, windows, unnest bool
+	// afterGrouping lets an alias win over a column that is not grouped.
+	afterGrouping bool
 }
 
 // value binds a whole expression. If nothing else gives it a type, it takes
@@ -45,6 +48,9 @@ func (b *binder) condition(node ast.Expr, c *clause) (expr.Expr, error) {
 
 // expr binds part of an expression. The caller settles its parameters.
 func (b *binder) expr(node ast.Expr, c *clause) (expr.Expr, error) {
+	if err := spend(&b.operations, maxOperations, "operations"); err != nil {
+		return nil, err
+	}
 	e, err := b.dispatch(node, c)
 	if err != nil {
 		return nil, b.at(node, err)
@@ -66,7 +72,7 @@ func (b *binder) exprs(c *clause, nodes ...ast.Expr) ([]expr.Expr, error) {
 func (b *binder) dispatch(node ast.Expr, c *clause) (expr.Expr, error) {
 	switch n := node.(type) {
 	case *ast.BetweenExpression:
-		return b.compare("between", c, n.Input, n.Lower, n.Upper)
+		return checkSize(b.compare("between", c, n.Input, n.Lower, n.Upper))
 	case *ast.CaseExpression:
 		return b.caseWhen(n, c)
 	case *ast.CastExpression:
@@ -101,9 +107,14 @@ func (b *binder) dispatch(node ast.Expr, c *clause) (expr.Expr, error) {
 		}
 		return nil, b.invalid(n, "* is allowed only in the select list and in count(*)")
 	case *ast.SubqueryExpression:
-		return nil, b.unsupported(n, "a sub-select in an expression")
+		return b.subquery(n, c)
 	case *ast.WindowExpression:
-		return nil, b.unsupported(n, "OVER")
+		return b.window(n, c)
+	case *ast.PositionalReferenceExpression:
+		if columns := visible(c.scope.entries); n.Index <= uint64(len(columns)) {
+			return columns[n.Index-1].col, nil
+		}
+		return nil, b.invalid(n, "the FROM clause has no column #%d", n.Index)
 	case *ast.CollateExpression:
 		return nil, b.unsupported(n, "COLLATE")
 	case *ast.LambdaExpression:
@@ -152,13 +163,13 @@ func (b *binder) resolve(n *ast.ColumnRefExpression, c *clause) (_ expr.Expr, fi
 		if err != nil {
 			return nil, nil, err
 		}
-		if found != nil {
-			return found.col, fields, nil
-		}
-		if s == c.scope && c.block != nil {
+		if s == c.scope && c.block != nil && (found == nil || c.afterGrouping && c.block.hides(found.col)) {
 			if e, err := b.alias(n.ColumnNames[0], c); e != nil || err != nil {
 				return e, n.ColumnNames[1:], err
 			}
+		}
+		if found != nil {
+			return found.col, fields, nil
 		}
 	}
 	return nil, nil, nil
@@ -227,6 +238,8 @@ func (b *binder) operator(n *ast.OperatorExpression, c *clause) (expr.Expr, erro
 		return b.in(n, c)
 	case ast.ArraySlice:
 		return b.slice(n, c)
+	case ast.GroupingFunction:
+		return b.grouping(n, c)
 	}
 	function, ok := operatorFunctions[n.Type]
 	if !ok && n.Type != ast.OperatorNot {
@@ -281,66 +294,4 @@ func (b *binder) caseWhen(n *ast.CaseExpression, c *clause) (expr.Expr, error) {
 		return nil, err
 	}
 	return expr.Case(whens, thens, otherwise)
-}
-
-func (b *binder) function(n *ast.FunctionExpression, c *clause) (expr.Expr, error) {
-	name := strings.ToLower(n.FunctionName)
-	if n.Distinct || n.Filter != nil || len(n.OrderBys) > 0 || n.ExportState {
-		return nil, b.invalid(n, "%s is not an aggregate, so it takes no DISTINCT, FILTER or ORDER BY", name)
-	}
-	args, err := b.receiver(n, c)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, arg := range n.Arguments {
-		e, err := b.expr(arg.Expr, c)
-		if err != nil {
-			return nil, err
-		}
-		if arg.Name != "" && name != "struct_pack" {
-			return nil, b.invalid(arg.Expr, "%s takes no named arguments", name)
-		}
-		args, names = append(args, e), append(names, fieldName(arg))
-	}
-	if name == "struct_pack" {
-		return expr.Struct(names, args)
-	}
-	return b.call(name, args...)
-}
-
-func fieldName(arg ast.FunctionArgument) string {
-	if arg.Name != "" {
-		return arg.Name
-	}
-	return outputName(arg.Expr)
-}
-
-// receiver binds the x of x.f(), which is the first argument of f. It returns
-// nothing if the function has no qualifier, or that of a schema of functions.
-func (b *binder) receiver(n *ast.FunctionExpression, c *clause) ([]expr.Expr, error) {
-	switch strings.ToLower(n.Schema) {
-	case "", "main", "pg_catalog", "system":
-		return nil, nil
-	}
-	ref := &ast.ColumnRefExpression{ColumnNames: n.Qualification}
-	if ref.SetSpan(n.Span); len(ref.ColumnNames) == 0 {
-		if ref.ColumnNames = []string{n.Catalog, n.Schema}; n.Catalog == "" {
-			ref.ColumnNames = ref.ColumnNames[1:]
-		}
-	}
-	return b.exprs(c, ref)
-}
-
-// call binds a scalar function. Those that depend on the session are constants.
-func (b *binder) call(name string, args ...expr.Expr) (expr.Expr, error) {
-	switch {
-	case name == syntax.InnerProduct:
-		name = "<#>"
-	case name == "current_database" && len(args) == 0:
-		return expr.Constant(logical.CatalogName), nil
-	case name == "current_schema" && len(args) == 0:
-		return expr.Constant(b.Settings.Schema), nil
-	}
-	return expr.Call(name, args...)
 }

@@ -29,7 +29,7 @@ func (b *binder) from(ref ast.TableRef, outer *scope) (relation, error) {
 	case nil, *ast.EmptyTableRef:
 		return relation{node: logical.OneRow()}, nil
 	case *ast.BaseTableRef:
-		r, err = b.table(t)
+		r, err = b.table(t, outer)
 		alias, columns, sample = t.Alias, t.ColumnNameAlias, t.Sample
 	case *ast.SubqueryRef:
 		r, err = b.query(t.Subquery.Node, outer)
@@ -38,11 +38,15 @@ func (b *binder) from(ref ast.TableRef, outer *scope) (relation, error) {
 		r, err = b.tableFunction(t, outer)
 		alias, columns, sample = t.Alias, t.ColumnNameAlias, t.Sample
 	case *ast.ExpressionListRef:
-		err = b.unsupported(ref, "VALUES")
+		r, err = b.values(t, outer, nil)
+		alias, sample = t.Alias, t.Sample
 	case *ast.JoinRef:
-		err = b.unsupported(ref, "JOIN")
+		r, err = b.join(t, outer)
+		if alias, columns, sample = t.Alias, t.ColumnNameAlias, t.Sample; alias != "" {
+			r.entries = visible(r.entries)
+		}
 	case *ast.ShowRef:
-		err = b.unsupported(ref, "SHOW or DESCRIBE")
+		r, err = b.show(t, outer)
 	case *ast.PivotRef:
 		err = b.unsupported(ref, "PIVOT or UNPIVOT")
 	default:
@@ -85,7 +89,10 @@ func (b *binder) rename(entries []entry, at ast.Node, alias string, columns []st
 	return nil
 }
 
-func (b *binder) table(t *ast.BaseTableRef) (relation, error) {
+func (b *binder) table(t *ast.BaseTableRef, outer *scope) (relation, error) {
+	if with := outer.findCTE(t); with != nil {
+		return b.useCTE(with, t)
+	}
 	if len(t.Qualification) > 2 {
 		return relation{}, b.invalid(t, "a table name has at most three parts: catalog.schema.table")
 	}
@@ -126,6 +133,9 @@ func (b *binder) open(leaf *logical.Stored, name logical.TableName, ref dataset.
 	snapshot, err := b.Catalog.Table(b.ctx, name, ref)
 	if err != nil {
 		return nil, err
+	}
+	if b.ids.Len() > maxColumns {
+		return nil, errs.New(errs.Exhausted, "the tables of the statement have more than %d columns in all", maxColumns)
 	}
 	const pseudoColumns = 6 // room for those of a search too
 	fields, table := snapshot.Schema().Fields, b.fullName(name)
@@ -191,9 +201,10 @@ func (b *binder) atClause(at *ast.AtClause) (dataset.Ref, error) {
 			return dataset.Ref{Tag: v}, nil
 		}
 	case time.Time:
-		if !v.IsZero() {
-			return dataset.Ref{Time: v}, nil
+		if v.IsZero() { // which would mean the latest version
+			v = v.Add(time.Nanosecond)
 		}
+		return dataset.Ref{Time: v}, nil
 	case logical.Unbound:
 		return dataset.Ref{}, nil
 	}

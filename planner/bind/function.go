@@ -15,10 +15,13 @@ import (
 var tableFunctionNames = []string{
 	"describe_indices",
 	"file_metadata",
+	"generate_series",
 	"index_segments",
 	"index_statistics",
+	"range",
 	"table_files",
 	"table_versions",
+	"unnest",
 	"vector_search",
 }
 
@@ -27,11 +30,25 @@ func (b *binder) tableFunction(ref *ast.TableFunctionRef, outer *scope) (relatio
 	if !ok || call.Distinct || call.Filter != nil || len(call.OrderBys) > 0 {
 		return relation{}, b.unsupported(ref, "this form of table function call")
 	}
-	if ref.WithOrdinality {
-		return relation{}, b.unsupported(ref, "WITH ORDINALITY")
-	}
 	name := strings.ToLower(call.FunctionName)
+	if name == "unnest" {
+		return b.unnestTable(ref, call, outer)
+	}
+	r, err := b.namedFunction(name, call, outer)
+	if err != nil || !ref.WithOrdinality {
+		return r, err
+	}
+	numbered, err := b.rowNumber(r.node, nil, nil)
+	if err != nil {
+		return relation{}, err
+	}
+	return relation{numbered, append(r.entries, entry{name: ordinality, col: numbered.Cols[0]})}, nil
+}
+
+func (b *binder) namedFunction(name string, call *ast.FunctionExpression, outer *scope) (relation, error) {
 	switch name {
+	case "generate_series", "range":
+		return b.series(name, call, outer)
 	case "vector_search", "lance_vector_search":
 		return b.vectorSearch(call, outer)
 	}
@@ -44,7 +61,7 @@ func (b *binder) tableFunction(ref *ast.TableFunctionRef, outer *scope) (relatio
 		return relation{}, err
 	}
 	if made == nil {
-		return relation{}, b.invalid(ref, "there is no table function %.200q%s", name, errs.Suggest(name, tableFunctionNames))
+		return relation{}, b.invalid(call, "there is no table function %.200q%s", name, errs.Suggest(name, tableFunctionNames))
 	}
 	return b.source(logical.TableName{Name: name}, made), nil
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/javelin/javelin/planner/syntax"
 )
 
+// abridged stands in a name for what is too long or too rare to spell out.
+const abridged = "..."
+
 // outputName names a result column as DuckDB does: by its alias, its column, or
 // the text of its expression in a standard spelling.
 func outputName(node ast.Expr) string {
@@ -86,7 +89,7 @@ func spell(node ast.Expr) string {
 		return spellOperator(n)
 	case *ast.ParameterExpression:
 		if syntax.IsLifted(n) {
-			return "..."
+			return abridged
 		}
 		return "$" + n.Identifier()
 	case *ast.StarExpression:
@@ -100,7 +103,7 @@ func spell(node ast.Expr) string {
 	case *ast.WindowExpression:
 		return spellWindow(n)
 	}
-	return "..."
+	return abridged
 }
 
 func spellLiteral(l ast.Literal) string {
@@ -121,6 +124,8 @@ func spellFunction(n *ast.FunctionExpression) string {
 		name = "<#>"
 	}
 	switch {
+	case len(args) == 0 && len(n.OrderBys) > 0:
+		return quoteName(name) + "() WITHIN GROUP (" + spellOrder(" ", n.OrderBys) + ")"
 	case n.IsOperator && len(args) == 1:
 		return "(" + name + "(" + spell(args[0].Expr) + "))"
 	case n.IsOperator && len(args) == 2:
@@ -204,7 +209,7 @@ func spellBound(bound ast.WindowBoundary, offset ast.Expr) string {
 func spellQuery(node ast.QueryNode) string {
 	n, ok := node.(*ast.SelectNode)
 	if !ok {
-		return "..."
+		return abridged
 	}
 	var distinct, tail string
 	for _, modifier := range n.Modifiers {
@@ -226,7 +231,7 @@ func spellQuery(node ast.QueryNode) string {
 	case *ast.SubqueryRef:
 		from = " FROM (" + spellQuery(t.Subquery.Node) + ")" + spellAlias(t.Alias)
 	default:
-		from = " FROM ..."
+		from = " FROM " + abridged
 	}
 	return "SELECT " + distinct + list + from + prefixed(" WHERE ", n.Where, "") +
 		when(len(n.GroupExpressions) > 0, " GROUP BY ") + joined(n.GroupExpressions, ", ", spell) + prefixed(" HAVING ", n.Having, "") + tail

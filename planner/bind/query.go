@@ -9,14 +9,15 @@ import (
 
 // query binds a SELECT or a set operation, which may read the columns of outer.
 func (b *binder) query(node ast.QueryNode, outer *scope) (relation, error) {
-	if len(node.CTEMapRef().Entries) > 0 {
-		return relation{}, b.unsupported(node, "WITH")
+	if err := spend(&b.queries, maxQueries, "SELECTs"); err != nil {
+		return relation{}, err
 	}
+	outer = with(node.CTEMapRef(), outer)
 	switch n := node.(type) {
 	case *ast.SelectNode:
 		return b.selectBlock(n, outer)
 	case *ast.SetOperationNode:
-		return relation{}, b.unsupported(n, string(n.SetOpType))
+		return b.setOperation(n, outer)
 	}
 	return relation{}, b.unsupported(node, "a statement other than SELECT inside a query")
 }

@@ -21,6 +21,35 @@ type entry struct {
 	// has its nullability and metadata.
 	field  *arrow.Field
 	hidden bool // not part of *
+	// merged is set on a column of USING, whose bare name stands for the pair.
+	merged bool
+}
+
+func (e *entry) reachedBy(qualifier []string) bool {
+	return qualifies(qualifier, e.table) && !(e.merged && len(qualifier) == 0)
+}
+
+// visible returns the entries that * stands for.
+func visible(entries []entry) []entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.hidden || e.merged })
+}
+
+func columnsOf(entries []entry) []*expr.Column {
+	columns := make([]*expr.Column, len(entries))
+	for i, e := range entries {
+		columns[i] = e.col
+	}
+	return columns
+}
+
+// nullable returns a stored column's field for a result that may add nulls to it.
+func nullable(field *arrow.Field) *arrow.Field {
+	if field == nil || field.Nullable {
+		return field
+	}
+	copied := *field
+	copied.Nullable = true
+	return &copied
 }
 
 // relation is a bound table, join or query.
@@ -37,13 +66,32 @@ func (r relation) asQuery() *logical.Query {
 			fields[i].Nullable, fields[i].Metadata = e.field.Nullable, e.field.Metadata
 		}
 	}
-	return &logical.Query{Root: r.node, Output: output, Schema: arrow.NewSchema(fields, nil)}
+	return &logical.Query{Root: r.node, Output: output, Schema: arrow.NewSchema(fields, r.tableMetadata())}
+}
+
+// tableMetadata returns a table's own metadata if r has just that table's columns, as in SELECT *.
+func (r relation) tableMetadata() *arrow.Metadata {
+	n := r.node
+	for len(n.Inputs()) == 1 {
+		n = *n.Inputs()[0]
+	}
+	scan, ok := n.(*logical.Scan)
+	if !ok {
+		return nil
+	}
+	stored := scan.Snapshot.Schema().Arrow()
+	whole := slices.EqualFunc(r.entries, scan.Cols[:stored.NumFields()], func(e entry, c *expr.Column) bool { return e.col == c && e.name == c.Name })
+	if !whole {
+		return nil
+	}
+	return new(stored.Metadata())
 }
 
 // scope holds the names of one query level.
 type scope struct {
 	parent  *scope
 	entries []entry
+	cte     *cte // a scope holds columns or else one WITH query
 }
 
 // bestMatch finds a name among n candidates: an exact match, or else one that
@@ -89,7 +137,7 @@ func (b *binder) find(entries []entry, at ast.Node, parts []string) (*entry, []s
 	for split := min(len(parts)-1, 3); split >= 0; split-- {
 		qualifier, name := parts[:split], parts[split]
 		found, rival := bestMatch(name, len(entries), func(i int) (string, bool) {
-			return entries[i].name, qualifies(qualifier, entries[i].table)
+			return entries[i].name, entries[i].reachedBy(qualifier)
 		})
 		if rival >= 0 {
 			return nil, nil, b.invalid(at, "the column name %q is ambiguous; write %s or %s", name, entries[found].path(), entries[rival].path())

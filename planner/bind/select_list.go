@@ -9,7 +9,6 @@ import (
 
 	"github.com/javelin/javelin/exec/expr"
 	"github.com/javelin/javelin/lanceio/errs"
-	"github.com/javelin/javelin/planner/logical"
 )
 
 // item is one column of a select list.
@@ -48,7 +47,7 @@ func (b *binder) star(q *block, star *ast.StarExpression) error {
 	}
 	var entries []entry
 	for _, e := range q.scope.entries {
-		if !e.hidden && (qualifies(qualifier, e.table) || qualifies([]string{star.RelationName}, e.table)) {
+		if !e.hidden && (e.reachedBy(qualifier) || e.reachedBy([]string{star.RelationName})) {
 			entries = append(entries, e)
 		}
 	}
@@ -128,7 +127,9 @@ func (b *binder) bindItem(it *item, c *clause) (err error) {
 		return nil
 	}
 	it.binding = true
-	it.value, err = b.value(it.node, c, nil)
+	own := *c
+	own.afterGrouping = false
+	it.value, err = b.value(it.node, &own, nil)
 	it.binding = false
 	if ref, ok := it.node.(*ast.ColumnRefExpression); ok && err == nil {
 		if found, fields, _ := b.find(c.scope.entries, ref, ref.ColumnNames); found != nil && len(fields) == 0 {
@@ -140,15 +141,11 @@ func (b *binder) bindItem(it *item, c *clause) (err error) {
 	return err
 }
 
-// maxAliasNodes bounds an expression that is reached through an alias, since
-// aliases that use each other can double in size at each step.
-const maxAliasNodes = 50_000
-
 // alias returns the expression that has the alias name in the select list, or nil.
 func (b *binder) alias(name string, c *clause) (expr.Expr, error) {
 	items := c.block.items
 	i, _ := bestMatch(name, len(items), func(i int) (string, bool) {
-		return items[i].name, items[i].node != nil && items[i].node.GetAlias() != "" && !items[i].binding
+		return items[i].name, items[i].aliased() && !items[i].binding
 	})
 	if i < 0 {
 		return nil, nil
@@ -156,18 +153,10 @@ func (b *binder) alias(name string, c *clause) (expr.Expr, error) {
 	if err := b.bindItem(&items[i], c); err != nil {
 		return nil, err
 	}
-	if logical.Size(items[i].value) > maxAliasNodes {
-		return nil, errs.New(errs.Exhausted, "the alias %q stands for more than %d operations; use a sub-select", name, maxAliasNodes)
+	if expr.Volatile(items[i].value) {
+		return nil, errs.New(errs.Invalid, "the alias %q would have a different value at each use; compute it in a sub-select", name)
 	}
-	return items[i].value, nil
+	return checkSize(items[i].value, nil)
 }
 
-// columnFor returns a column that holds e, which compute makes unless e is one already.
-func (b *binder) columnFor(compute *logical.Compute, e expr.Expr, name string) *expr.Column {
-	if col, ok := e.(*expr.Column); ok {
-		return col
-	}
-	col := b.ids.New(name, e.Type())
-	compute.Cols, compute.Values = append(compute.Cols, col), append(compute.Values, e)
-	return col
-}
+func (it *item) aliased() bool { return it.node != nil && it.node.GetAlias() != "" }

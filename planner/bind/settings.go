@@ -19,11 +19,13 @@ type Settings struct {
 	TimeZone *time.Location
 	// Search holds the defaults of every vector search.
 	Search search.Options
+
+	given map[string]string
 }
 
 // ParseSettings reads the settings that it knows, and ignores the rest.
 func ParseSettings(values map[string]string) (Settings, error) {
-	s := Settings{Schema: logical.DefaultSchema, TimeZone: time.UTC}
+	s := Settings{Schema: logical.DefaultSchema, TimeZone: time.UTC, given: values}
 	for name, value := range values {
 		if _, err := s.Set(name, value); err != nil {
 			return s, err
@@ -65,4 +67,20 @@ func (s *Settings) Set(name, text string) (known bool, err error) {
 	}
 	option.set(&s.Search, value)
 	return true, nil
+}
+
+// get returns a setting's value, which is nil for a search option that is not set.
+func (s *Settings) get(name string) (value any, known bool) {
+	if text, ok := s.given[name]; ok {
+		return text, true
+	}
+	switch name {
+	case "catalog":
+		return logical.CatalogName, true
+	case "schema":
+		return s.Schema, true
+	case "timezone":
+		return s.TimeZone.String(), true
+	}
+	return nil, vectorOptions[name].setting
 }

@@ -62,18 +62,19 @@ func (b *binder) vectorSearch(call *ast.FunctionExpression, outer *scope) (relat
 		return relation{}, err
 	}
 	node.Field = field
-	nested, err := b.queryVectors(node, args.get("query"), columnType, outer)
+	before := b.newBlock(relation{node: logical.OneRow()}, outer)
+	nested, err := b.queryVectors(node, args.get("query"), columnType, before)
 	if err != nil {
 		return relation{}, b.at(args.get("query"), err)
 	}
 	entries = b.pseudoColumn(entries, &node.Stored, search.DistanceField, &distanceField, false)
 	several := nested && logical.ListDepth(columnType) == 1
-	before := len(entries)
+	last := len(entries)
 	entries = b.pseudoColumn(entries, &node.Stored, search.QueryIndexField, &queryIndexField, !several)
-	if several && len(entries) > before {
-		entries = slices.Insert(entries[:before], 0, entries[before])
+	if several && len(entries) > last {
+		entries = slices.Insert(entries[:last], 0, entries[last])
 	}
-	return relation{node, entries}, nil
+	return relation{before.feed(node), entries}, nil
 }
 
 // searchOptions lays the vector options among args over the session's. NULL leaves one as it is.
@@ -96,7 +97,8 @@ func (b *binder) searchOptions(args arguments) (search.Options, error) {
 }
 
 // queryVectors binds the query of a search, and reports whether it is a list of vectors.
-func (b *binder) queryVectors(node *logical.VectorSearch, query ast.Expr, columnType arrow.DataType, outer *scope) (nested bool, err error) {
+// Its sub-selects go into before.
+func (b *binder) queryVectors(node *logical.VectorSearch, query ast.Expr, columnType arrow.DataType, before *block) (nested bool, err error) {
 	// The first two cases are the usual ones, and skip the making of an expression.
 	if run, ok := b.text.Lifted(query); ok {
 		if vector, ok := literalVector(run); ok {
@@ -110,7 +112,10 @@ func (b *binder) queryVectors(node *logical.VectorSearch, query ast.Expr, column
 		}
 		return nested, err
 	}
-	e, err := b.value(query, &clause{name: "a search's query", scope: &scope{parent: outer}}, nil)
+	e, err := b.value(query, before.clause("a search's query"), nil)
+	if err == nil {
+		err = b.prepare(before, query, &e)
+	}
 	if err != nil {
 		return false, err
 	}

@@ -99,8 +99,50 @@ func Where(n Node, terms ...expr.Expr) Node {
 	return &Filter{Input: n, Predicate: AllOf(terms)}
 }
 
-// Size counts the nodes of an expression.
-func Size(e expr.Expr) (nodes int) {
-	expr.Walk(e, func(expr.Expr) bool { nodes++; return true })
-	return nodes
+// Larger reports whether an expression has more than limit nodes. One that
+// shares its parts can have more than could be counted.
+func Larger(e expr.Expr, limit int) bool {
+	expr.Walk(e, func(expr.Expr) bool { limit--; return limit >= 0 })
+	return limit < 0
 }
+
+// ReadsAny reports whether e, which may be nil, reads one of columns.
+func ReadsAny(e expr.Expr, columns []*expr.Column) bool {
+	return slices.ContainsFunc(Reads(nil, e), func(c *expr.Column) bool { return Has(columns, c) })
+}
+
+// Walk visits n and every node below it.
+func Walk(n Node, visit func(Node)) {
+	visit(n)
+	for _, input := range n.Inputs() {
+		Walk(*input, visit)
+	}
+}
+
+// Uses returns those of columns that an expression in the tree n reads.
+func Uses(n Node, columns []*expr.Column) (used []*expr.Column) {
+	Walk(n, func(n Node) {
+		for _, e := range n.Exprs() {
+			for _, c := range Reads(nil, *e) {
+				if Has(columns, c) && !Has(used, c) {
+					used = append(used, c)
+				}
+			}
+		}
+	})
+	return used
+}
+
+// Unique returns columns without the repeats.
+func Unique(columns []*expr.Column) []*expr.Column {
+	unique := make([]*expr.Column, 0, len(columns))
+	for _, c := range columns {
+		if !Has(unique, c) {
+			unique = append(unique, c)
+		}
+	}
+	return unique
+}
+
+// IsEquality reports whether e is a = b or a IS NOT DISTINCT FROM b.
+func IsEquality(e expr.Expr) bool { return expr.Op(e) == "=" || expr.Op(e) == "is_not_distinct_from" }

@@ -88,3 +88,9 @@ func IsEmpty(n Node) bool {
 	v, ok := n.(*Values)
 	return ok && len(v.Rows) == 0
 }
+
+// IsOneRow reports whether n is one row without columns.
+func IsOneRow(n Node) bool {
+	v, ok := n.(*Values)
+	return ok && len(v.Rows) == 1 && len(v.Cols) == 0
+}

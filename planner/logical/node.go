@@ -75,3 +75,14 @@ func optional(to []*expr.Expr, e *expr.Expr) []*expr.Expr {
 	}
 	return append(to, e)
 }
+
+// UnderComputes returns the place of the first node from *n down that is no Compute.
+func UnderComputes(n *Node) *Node {
+	for {
+		compute, ok := (*n).(*Compute)
+		if !ok {
+			return n
+		}
+		n = &compute.Input
+	}
+}

@@ -1,21 +1,39 @@
 // Package rules rewrites a logical tree into one that gives the same rows for
-// less work. Each rule has its own file.
+// less work. Each rule has its own file. Only that of nearest.go may make an
+// answer approximate.
 package rules
 
 import (
 	"context"
 
 	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/exec/search"
 	"github.com/javelin/javelin/planner/logical"
 )
 
+// Env is what the rules need to know of a statement besides its tree.
+type Env struct {
+	IDs   *logical.IDs
+	Frame *expr.Frame
+	// Search holds the session's defaults for a vector search.
+	Search search.Options
+}
+
 // Apply runs every rule on q, in place.
-func Apply(ctx context.Context, q *logical.Query, ids *logical.IDs, frame *expr.Frame) error {
-	fold(q.Root, frame)
-	q.Root = pusher{frame}.push(q.Root, nil)
-	q.Root = bottomUp(q.Root, dropEmpty)
+func Apply(ctx context.Context, q *logical.Query, env Env) (err error) {
+	logical.Walk(q.Root, env.fold)
+	q.Root = bottomUp(q.Root, env.decorrelate)
+	q.Root = env.push(q.Root, nil)
+	q.Root = bottomUp(q.Root, func(n logical.Node) logical.Node { return countFromManifest(dropEmpty(n)) })
 	pushLimit(q.Root, noLimit)
-	return nil
+	q.Root = bottomUp(q.Root, func(n logical.Node) logical.Node {
+		if sort, ok := n.(*logical.Sort); ok && err == nil {
+			n, err = env.nearest(ctx, sort)
+		}
+		return n
+	})
+	q.Root = orderJoins(q.Root)
+	return err
 }
 
 // bottomUp replaces each node by what rule makes of it, inputs first.
@@ -26,12 +44,9 @@ func bottomUp(n logical.Node, rule func(logical.Node) logical.Node) logical.Node
 	return rule(n)
 }
 
-// fold works out the constant parts of every expression.
-func fold(n logical.Node, frame *expr.Frame) {
+// fold works out the constant parts of a node's expressions.
+func (env Env) fold(n logical.Node) {
 	for _, e := range n.Exprs() {
-		*e = expr.Fold(frame, *e)
-	}
-	for _, input := range n.Inputs() {
-		fold(*input, frame)
+		*e = expr.Fold(env.Frame, *e)
 	}
 }

@@ -41,7 +41,8 @@ def items() -> pa.Table:
             ("created_at", pa.timestamp("us")),
             ("tags", pa.list_(pa.string())),
             ("vec", pa.list_(pa.float32(), DIMENSION)),
-        ]
+        ],
+        metadata={"origin": "generated"},
     )
     return pa.Table.from_pylist(rows, schema)
 

@@ -1,0 +1,131 @@
+package rel
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/lanceio/batch"
+	"github.com/javelin/javelin/lanceio/budget"
+)
+
+// StepPlanner returns the operators that make new rows of a recursive query from those last added.
+type StepPlanner func(ctx context.Context, lastAdded exec.Node) (exec.Node, error)
+
+// Recursive returns the rows of base and then of each step, until one adds none.
+// Unless all is set, no row is added twice. It holds the rows of two steps in
+// memory, and without all every row.
+func Recursive(ctx context.Context, base exec.Node, all bool, step StepPlanner) (exec.Node, error) {
+	shown, err := step(ctx, Source("LastAdded", base.Schema(), func(context.Context) (batch.Stream, error) {
+		return batch.FromBatches(base.Schema()), nil
+	}))
+	if err != nil {
+		return nil, err
+	}
+	return &recursive{shape{UnionAll(base, shown).Schema(), []exec.Node{base, shown}, 1}, all, step}, nil
+}
+
+type recursive struct {
+	shape
+	all  bool
+	step StepPlanner
+}
+
+func (r *recursive) String() string {
+	if r.all {
+		return "Recursive all"
+	}
+	return "Recursive"
+}
+
+func (r *recursive) Open(ctx context.Context, env *exec.Env, _ int) (batch.Stream, error) {
+	run := &recursion{recursive: r, ctx: ctx, env: env, memory: budget.Reserve(ctx, "a recursive query")}
+	if err := run.start(r.children[0]); err != nil {
+		return nil, err
+	}
+	return batch.FromFunc(r.schema, run.next, run.close), nil
+}
+
+type recursion struct {
+	*recursive
+	ctx     context.Context
+	env     *exec.Env
+	memory  *budget.Reservation
+	current batch.Stream
+	// earlier has the rows that the current step reads or must not repeat, and added its own.
+	earlier, added []arrow.RecordBatch
+}
+
+func (r *recursion) start(rows exec.Node) (err error) {
+	if !r.all {
+		if rows, err = Except(rows, Batches(r.schema, r.earlier...), false); err != nil {
+			return err
+		}
+	}
+	r.current, err = r.env.OpenAll(r.ctx, rows)
+	return err
+}
+
+func (r *recursion) next(ctx context.Context) (arrow.RecordBatch, error) {
+	for {
+		b, err := r.current.Next(ctx)
+		if err == nil {
+			return r.keep(b)
+		}
+		if !errors.Is(err, io.EOF) || len(r.added) == 0 {
+			return nil, err
+		}
+		if err := errors.Join(ctx.Err(), r.advance()); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (r *recursion) keep(b arrow.RecordBatch) (arrow.RecordBatch, error) {
+	defer b.Release()
+	labelled := array.NewRecordBatch(r.schema, b.Columns(), b.NumRows())
+	if b.NumRows() == 0 {
+		return labelled, nil
+	}
+	r.added = append(r.added, labelled)
+	if err := r.memory.Grow(batch.Size(labelled)); err != nil {
+		return nil, err
+	}
+	labelled.Retain()
+	return labelled, nil
+}
+
+// advance starts the step that reads the rows just added.
+func (r *recursion) advance() error {
+	if err := r.current.Close(); err != nil {
+		return err
+	}
+	if r.all {
+		for _, b := range r.earlier {
+			r.memory.Shrink(batch.Size(b))
+			b.Release()
+		}
+		r.earlier = nil
+	}
+	last := r.added
+	r.earlier, r.added = append(r.earlier, last...), nil
+	rows, err := r.step(r.ctx, Batches(r.schema, last...))
+	if err != nil {
+		return err
+	}
+	return r.start(rows)
+}
+
+func (r *recursion) close() (err error) {
+	if r.current != nil {
+		err = r.current.Close()
+	}
+	batch.Release(r.earlier)
+	batch.Release(r.added)
+	r.memory.Release()
+	return err
+}

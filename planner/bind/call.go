@@ -1,0 +1,86 @@
+package bind
+
+import (
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/exec/rel"
+	"github.com/javelin/javelin/planner/logical"
+	"github.com/javelin/javelin/planner/syntax"
+)
+
+func (b *binder) function(n *ast.FunctionExpression, c *clause) (expr.Expr, error) {
+	name := strings.ToLower(n.FunctionName)
+	switch {
+	case n.ExportState:
+		return nil, b.unsupported(n, "EXPORT_STATE")
+	case name == "count_star" || rel.IsAggregate(name):
+		return b.aggregate(n, c)
+	case rel.IsWindow(name):
+		return nil, b.invalid(n, "%s is a window function and needs an OVER clause", name)
+	case name != "unnest" && !expr.IsFunction(name):
+	case n.Distinct || n.Filter != nil || len(n.OrderBys) > 0:
+		return nil, b.invalid(n, "%s is not an aggregate, so it takes no DISTINCT, FILTER or ORDER BY", name)
+	case name == "unnest":
+		return b.unnestItem(n, c)
+	}
+	args, err := b.receiver(n, c)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, arg := range n.Arguments {
+		e, err := b.expr(arg.Expr, c)
+		if err != nil {
+			return nil, err
+		}
+		if arg.Name != "" && name != "struct_pack" {
+			return nil, b.invalid(arg.Expr, "%s takes no named arguments", name)
+		}
+		args, names = append(args, e), append(names, fieldName(arg))
+	}
+	if name == "struct_pack" {
+		return expr.Struct(names, args)
+	}
+	return b.call(name, args...)
+}
+
+func fieldName(arg ast.FunctionArgument) string {
+	if arg.Name != "" {
+		return arg.Name
+	}
+	return outputName(arg.Expr)
+}
+
+// receiver binds the x of x.f(), which is the first argument of f. It returns
+// nothing if the function has no qualifier, or that of a schema of functions.
+func (b *binder) receiver(n *ast.FunctionExpression, c *clause) ([]expr.Expr, error) {
+	switch strings.ToLower(n.Schema) {
+	case "", "main", "pg_catalog", "system":
+		return nil, nil
+	}
+	ref := &ast.ColumnRefExpression{ColumnNames: n.Qualification}
+	if ref.SetSpan(n.Span); len(ref.ColumnNames) == 0 {
+		if ref.ColumnNames = []string{n.Catalog, n.Schema}; n.Catalog == "" {
+			ref.ColumnNames = ref.ColumnNames[1:]
+		}
+	}
+	return b.exprs(c, ref)
+}
+
+// call binds a scalar function. Those that depend on the session are constants.
+func (b *binder) call(name string, args ...expr.Expr) (expr.Expr, error) {
+	switch {
+	case name == syntax.InnerProduct:
+		name = "<#>"
+	case name == "nullif":
+		return checkSize(expr.Call(name, args...))
+	case name == "current_database" && len(args) == 0:
+		return expr.Constant(logical.CatalogName), nil
+	case name == "current_schema" && len(args) == 0:
+		return expr.Constant(b.Settings.Schema), nil
+	}
+	return expr.Call(name, args...)
+}

@@ -1,0 +1,75 @@
+package bind
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/exec/rel"
+	"github.com/javelin/javelin/planner/logical"
+)
+
+// subquery binds a sub-select in an expression as a column, which prepare later joins to the tree.
+func (b *binder) subquery(n *ast.SubqueryExpression, c *clause) (expr.Expr, error) {
+	if c.block == nil {
+		return nil, b.unsupported(n, "a sub-select in "+c.name)
+	}
+	if err := b.countJoin(); err != nil {
+		return nil, err
+	}
+	r, err := b.query(n.Subquery.Node, c.scope)
+	if err != nil {
+		return nil, err
+	}
+	join := &logical.Join{Kind: rel.MarkJoin, Right: r.node}
+	var result *expr.Column
+	switch n.SubqueryType {
+	case ast.SubqueryScalar:
+		if len(r.entries) != 1 {
+			return nil, b.invalid(n, "a sub-select used as a value must have one column, not %d", len(r.entries))
+		}
+		join.Kind, result = rel.SingleJoin, r.entries[0].col
+	case ast.SubqueryAny:
+		if join.Test, err = b.anyTest(n, r.entries, c); err != nil {
+			return nil, err
+		}
+	}
+	if result == nil {
+		join.Mark = b.ids.New(when(join.Test == nil, "exists")+when(join.Test != nil, "any"), arrow.FixedWidthTypes.Boolean)
+		result = join.Mark
+	}
+	if b.subqueries == nil {
+		b.subqueries = map[int]*logical.Join{}
+	}
+	b.subqueries[result.Index] = join
+	return result, nil
+}
+
+// anyTest binds the comparison of x = ANY (...) or (x, y) IN (...) with a row of the sub-select.
+func (b *binder) anyTest(n *ast.SubqueryExpression, columns []entry, c *clause) (expr.Expr, error) {
+	nodes := []ast.Expr{n.Child}
+	if row, ok := n.Child.(*ast.FunctionExpression); ok && row.FunctionName == "row" && len(columns) > 1 {
+		if n.ComparisonType != ast.CompareEqual {
+			return nil, b.unsupported(n, "comparing a row with a sub-select other than by IN")
+		}
+		nodes = nil
+		for _, arg := range row.Arguments {
+			nodes = append(nodes, arg.Expr)
+		}
+	}
+	if len(nodes) != len(columns) {
+		return nil, b.invalid(n, "the sub-select has %d columns, but is compared with %d", len(columns), len(nodes))
+	}
+	terms, err := b.exprs(c, nodes...)
+	for i := 0; i < len(terms) && err == nil; i++ {
+		terms[i], err = expr.Call(comparisons[n.ComparisonType].function, terms[i], columns[i].col)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b.settle(logical.AllOf(terms))
+}
+
+func (b *binder) countJoin() error {
+	return spend(&b.joins, maxJoins, "joins and sub-selects in expressions")
+}

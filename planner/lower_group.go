@@ -1,0 +1,68 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/javelin/javelin/exec/rel"
+	"github.com/javelin/javelin/planner/logical"
+)
+
+func (l *lowering) aggregate(n *logical.Aggregate, need columns) (lowered, error) {
+	used := *n
+	used.Calls, used.CallCols = wanted(n.Calls, n.CallCols, need)
+	if len(used.Groups)+len(used.Calls) == 0 && n.Sets == nil {
+		return l.values(logical.OneRow(), nil)
+	}
+	in, err := l.lower(n.Input, l.readsAt(nil, used.Exprs()))
+	if err != nil {
+		return in, err
+	}
+	for i, call := range used.Calls {
+		used.Calls[i] = l.placeCall(call, in.layout)
+	}
+	node, err := rel.Aggregate(in.node, l.placeAll(n.Groups, in.layout), used.Calls, n.Sets)
+	return lowered{node, used.Columns()}, err
+}
+
+func (l *lowering) window(n *logical.Window, need columns) (lowered, error) {
+	used := *n
+	if used.Calls, used.Cols = wanted(n.Calls, n.Cols, need); len(used.Calls) == 0 {
+		return l.lower(n.Input, need)
+	}
+	in, err := l.only(n.Input, l.readsAt(without(need, n.Cols), used.Exprs()))
+	if err != nil {
+		return in, err
+	}
+	for i := range used.Calls {
+		call := &used.Calls[i]
+		call.Call = l.placeCall(call.Call, in.layout)
+		call.Frame.Start.Offset = l.place(call.Frame.Start.Offset, in.layout)
+		call.Frame.End.Offset = l.place(call.Frame.End.Offset, in.layout)
+	}
+	node, err := rel.Window(in.node, l.placeAll(n.Partition, in.layout), l.placeKeys(n.Order, in.layout), used.Calls)
+	return lowered{node, slices.Concat(in.layout, used.Cols)}, err
+}
+
+// wanted returns copies of the calls whose columns are needed, and those columns.
+func wanted[Call any](calls []Call, of, need columns) (kept []Call, keptOf columns) {
+	for i, c := range of {
+		if logical.Has(need, c) {
+			kept, keptOf = append(kept, calls[i]), append(keptOf, c)
+		}
+	}
+	return kept, keptOf
+}
+
+func (l *lowering) placeCall(call rel.Call, layout columns) rel.Call {
+	call.Args, call.Filter, call.OrderBy = l.placeAll(call.Args, layout), l.place(call.Filter, layout), l.placeKeys(call.OrderBy, layout)
+	return call
+}
+
+func (l *lowering) unnest(n *logical.Unnest, need columns) (lowered, error) {
+	in, err := l.only(n.Input, l.reads(without(need, n.Cols), n.Lists...))
+	if err != nil {
+		return in, err
+	}
+	node, err := rel.Unnest(in.node, l.placeAll(n.Lists, in.layout), n.Outer)
+	return lowered{node, slices.Concat(in.layout, n.Cols)}, err
+}

@@ -1,0 +1,128 @@
+package rules
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/lanceio/index"
+	"github.com/javelin/javelin/lanceio/index/vector"
+	"github.com/javelin/javelin/planner/logical"
+)
+
+// measure is a function that orders rows as a metric does, if sorted in the given direction.
+type measure struct {
+	metric     vector.Metric
+	descending bool
+}
+
+var measures = map[string]measure{
+	"<#>":                          {vector.Dot, false},
+	"<->":                          {vector.L2, false},
+	"<=>":                          {vector.Cosine, false},
+	"array_cosine_distance":        {vector.Cosine, false},
+	"array_cosine_similarity":      {vector.Cosine, true},
+	"array_distance":               {vector.L2, false},
+	"array_inner_product":          {vector.Dot, true},
+	"array_negative_inner_product": {vector.Dot, false},
+	"list_cosine_distance":         {vector.Cosine, false},
+	"list_cosine_similarity":       {vector.Cosine, true},
+	"list_distance":                {vector.L2, false},
+	"list_inner_product":           {vector.Dot, true},
+	"list_negative_inner_product":  {vector.Dot, false},
+}
+
+// nearest turns ORDER BY vec <-> query LIMIT k over a scan into a search, if the
+// column has an index of that metric. The scan's filter applies before the top k.
+func (env Env) nearest(ctx context.Context, sort *logical.Sort) (logical.Node, error) {
+	slot := logical.UnderComputes(&sort.Input)
+	scan, ok := (*slot).(*logical.Scan)
+	if !ok || sort.Limit == 0 || len(sort.Keys) != 1 || sort.Keys[0].NullsFirst || env.Search.NoIndex {
+		return sort, nil
+	}
+	key := sort.Keys[0]
+	distance := key.Expr
+	for n := sort.Input; n != *slot && !logical.Larger(distance, maxInlined); n = *n.Inputs()[0] {
+		compute := n.(*logical.Compute)
+		distance = logical.Substitute(distance, compute.Cols, compute.Values)
+	}
+	m, ok := measures[expr.Op(distance)]
+	if !ok || m.descending != key.Descending {
+		return sort, nil
+	}
+	search := env.searchFor(scan, distance.Args()[0], distance.Args()[1], m.metric)
+	if search == nil {
+		search = env.searchFor(scan, distance.Args()[1], distance.Args()[0], m.metric)
+	}
+	if search == nil {
+		return sort, nil
+	}
+	if indexed, err := hasIndex(ctx, search, m.metric); !indexed {
+		return sort, err
+	}
+	search.Options.K = &sort.Limit
+	if ef := search.Options.EF; ef != nil && *ef < sort.Limit {
+		search.Options.EF = search.Options.K
+	}
+	*slot = search
+	// An index may rank by estimates. Distances that the user sees are exact, and must be in order.
+	if _, shown := key.Expr.(*expr.Column); shown {
+		return sort, nil
+	}
+	return sort.Input, nil
+}
+
+// searchFor returns a search of a stored column for a query that is the same for every row, or nil.
+func (env Env) searchFor(scan *logical.Scan, stored, query expr.Expr, metric vector.Metric) *logical.VectorSearch {
+	for expr.Op(stored) == "cast" && isFloatList(stored.Type()) {
+		stored = stored.Args()[0]
+	}
+	column, ok := stored.(*expr.Column)
+	if !ok || logical.ReadsAny(query, scan.Cols) || expr.Volatile(query) {
+		return nil
+	}
+	search := &logical.VectorSearch{Stored: scan.Stored, Options: env.Search, Query: query}
+	search.Options.Metric = metric.String()
+	if search.Field, ok = scan.FieldOf(column); !ok {
+		return nil
+	}
+	constant, ok := query.(*expr.Const)
+	if !ok {
+		return search
+	}
+	// A query that a search would refuse, such as NULL, has an answer when sorting.
+	value, err := constant.Array(1)
+	if err != nil {
+		return nil
+	}
+	defer value.Release()
+	if search.Queries, _, err = logical.Vectors(value); err != nil || len(search.Queries) != 1 {
+		return nil
+	}
+	if _, err := vector.NewQuery(metric, search.Queries[0]); err != nil {
+		return nil
+	}
+	search.Query = nil
+	return search
+}
+
+func isFloatList(t arrow.DataType) bool {
+	list, ok := t.(arrow.ListLikeType)
+	return ok && arrow.IsFloating(list.Elem().ID())
+}
+
+func hasIndex(ctx context.Context, search *logical.VectorSearch, metric vector.Metric) (bool, error) {
+	indexes, err := index.Find(ctx, search.Snapshot, search.Field, index.Vector)
+	if err != nil {
+		return false, err
+	}
+	for _, candidate := range indexes {
+		for _, segment := range candidate.Segments {
+			if own, err := vector.MetricOf(ctx, search.Snapshot, segment); err != nil || own == metric {
+				return err == nil, err
+			}
+		}
+	}
+	return false, nil
+}
