@@ -9,6 +9,7 @@ from bench import harness
 BENCHMARKS = [
     "decoding",
     "search",
+    "sql",
     "stream",
     "tables",
 ]

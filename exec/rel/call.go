@@ -8,6 +8,7 @@ import (
 	"github.com/javelin/javelin/exec/expr"
 	"github.com/javelin/javelin/exec/rel/internal/agg"
 	"github.com/javelin/javelin/internal/spill"
+	"github.com/javelin/javelin/lanceio/errs"
 )
 
 // Call is a call of an aggregate or window function. Its expressions may be
@@ -60,6 +61,13 @@ func (l *layout) placeCall(c Call) (placedCall, error) {
 	p := placedCall{Spec: agg.Spec{Call: agg.Call{Name: c.Name, Args: c.Args, Type: c.Type}, Distinct: c.Distinct}, filter: -1}
 	for _, arg := range c.Args {
 		p.columns = append(p.columns, l.place(arg))
+	}
+	for _, key := range c.OrderBy {
+		if c.Distinct && !slices.ContainsFunc(c.Args, func(arg expr.Expr) bool {
+			return expr.Equal(arg, key.Expr) || expr.Op(arg) == "cast" && expr.Equal(arg.Args()[0], key.Expr)
+		}) {
+			return p, errs.New(errs.Invalid, "%s with DISTINCT can only be ordered by its arguments, not by %s", c.Name, key.Expr)
+		}
 	}
 	for _, order := range l.orders(c.OrderBy) {
 		if !slices.Contains(p.columns, order.Column) {

@@ -166,8 +166,12 @@ func interpolate(below, above arrow.Array, part func(row int) float64) arrow.Arr
 		return between(below, above, part, func(a, b float32, d float64) float32 { return float32(float64(a)*(1-d) + float64(b)*d) })
 	case arrow.DECIMAL128:
 		return between(below, above, part, func(a, b decimal128.Num, d float64) decimal128.Num {
-			step, _ := decimal128.FromFloat64(math.Trunc(b.Sub(a).ToFloat64(0)*d), 38, 0)
-			return a.Add(step)
+			whole, rest := math.Modf(b.Sub(a).ToFloat64(0) * d)
+			step, _ := decimal128.FromFloat64(whole, 38, 0)
+			if a = a.Add(step); rest > 0 && a.Sign() < 0 { // towards zero
+				return a.Add(decimal128.FromI64(1))
+			}
+			return a
 		})
 	}
 	return between(below, above, part, func(a, b int64, d float64) int64 { return a + int64(math.Round((float64(b)-float64(a))*d)) })

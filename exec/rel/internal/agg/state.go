@@ -29,6 +29,7 @@ type Spec struct {
 	Call
 	Distinct bool
 	// Order counts its columns from the first argument; those beyond the arguments follow them.
+	// With Distinct, the arguments must determine it.
 	Order []spill.Order
 }
 
@@ -126,8 +127,7 @@ func (s *State) startSort(ctx context.Context, columns []arrow.Array) {
 	s.schema = arrow.NewSchema(fields, nil)
 	orders := spill.Ascending(0, 1)
 	for _, order := range s.spec.Order {
-		// With DISTINCT, an order by anything but the arguments would keep repeats apart.
-		if order.Column++; s.function.ordered && (!s.distinct || order.Column <= len(s.spec.Args)) {
+		if order.Column++; s.function.ordered {
 			orders = append(orders, order)
 		}
 	}
