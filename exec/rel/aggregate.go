@@ -18,6 +18,10 @@ import (
 // Sets, if not nil, are grouping sets, as indexes into groups; the number of the
 // row's set is then a last, int64 column.
 func Aggregate(in exec.Node, groups []expr.Expr, calls []Call, sets [][]int) (exec.Node, error) {
+	return overPlainValues(func(ins ...exec.Node) (exec.Node, error) { return newAggregate(ins[0], groups, calls, sets) }, in)
+}
+
+func newAggregate(in exec.Node, groups []expr.Expr, calls []Call, sets [][]int) (exec.Node, error) {
 	fields := nullable(fieldsOf(in.Schema(), groups), sets != nil)
 	for _, c := range calls {
 		fields = append(fields, c.field())

@@ -2,9 +2,12 @@ package rel
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/javelin/javelin/exec"
 	"github.com/javelin/javelin/exec/expr"
@@ -34,6 +37,41 @@ func TestValuesFilterProjectAndLimit(t *testing.T) {
 		got := must(batch.CollectOne(t.Context(), must(new(exec.Env).Run(t.Context(), Limit(doubled, c.count, c.offset)))))
 		if fmt.Sprint(got.Column(0)) != c.want || got.ColumnName(0) != "twice" {
 			t.Errorf("LIMIT %d OFFSET %d gave %v, want %s", c.count, c.offset, got, c.want)
+		}
+	}
+}
+
+func TestNarrowDictionariesWithManyValues(t *testing.T) {
+	kind := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}
+	schema := arrow.NewSchema([]arrow.Field{{Name: "e", Type: kind, Nullable: true}}, nil)
+	var batches []arrow.RecordBatch
+	var want []string
+	for range 3 {
+		builder := array.NewDictionaryBuilder(memory.DefaultAllocator, kind)
+		for range 100 {
+			want = append(want, fmt.Sprintf("%03d", len(want)))
+			if err := builder.AppendValueFromString(want[len(want)-1]); err != nil {
+				t.Fatal(err)
+			}
+		}
+		batches = append(batches, batch.New(schema, []arrow.Array{builder.NewArray()}, 100))
+	}
+	in := Batches(schema, batches...)
+	e := parse(in, "e")
+	for _, plan := range []exec.Node{
+		Sort(in, parseOrder(in, "e"), -1),
+		must(Aggregate(in, e, []Call{parseCall(in, "max(e)").Call}, nil)),
+		must(Join(JoinSpec{Left: in, Right: in, LeftKeys: e, RightKeys: e, Output: []int{1}})),
+		must(Window(in, nil, nil, []WindowCall{parseCall(in, "lag(e)")})),
+	} {
+		var got []string
+		for _, b := range must(batch.Collect(t.Context(), must(new(exec.Env).OpenAll(t.Context(), plan)))) {
+			for row := range int(b.NumRows()) {
+				got = append(got, b.Column(0).(*array.Dictionary).ValueStr(row))
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%v gave %v", exec.Lines(plan), got)
 		}
 	}
 }

@@ -64,7 +64,12 @@ type join struct {
 }
 
 // Join returns a hash join, or without keys a nested-loop join.
-func Join(spec JoinSpec) (exec.Node, error) { return newJoin(spec) }
+func Join(spec JoinSpec) (exec.Node, error) {
+	return overPlainValues(func(ins ...exec.Node) (exec.Node, error) {
+		spec.Left, spec.Right = ins[0], ins[1]
+		return newJoin(spec)
+	}, spec.Left, spec.Right)
+}
 
 func newJoin(spec JoinSpec) (*join, error) {
 	j := &join{JoinSpec: spec}

@@ -33,7 +33,10 @@ func (k SortKey) String() string {
 // Sort orders rows, keeping equal ones as they came. It returns the first limit
 // of them, or all if limit is negative.
 func Sort(in exec.Node, keys []SortKey, limit int64) exec.Node {
-	return &sorting{shape{in.Schema(), []exec.Node{in}, 1}, keys, limit}
+	n, _ := overPlainValues(func(ins ...exec.Node) (exec.Node, error) {
+		return &sorting{shape{ins[0].Schema(), ins, 1}, keys, limit}, nil
+	}, in)
+	return n
 }
 
 type sorting struct {

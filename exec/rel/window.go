@@ -28,6 +28,10 @@ type WindowCall struct {
 
 // Window adds a column for each call, and returns the rows by partition and order.
 func Window(in exec.Node, partition []expr.Expr, order []SortKey, calls []WindowCall) (exec.Node, error) {
+	return overPlainValues(func(ins ...exec.Node) (exec.Node, error) { return newWindow(ins[0], partition, order, calls) }, in)
+}
+
+func newWindow(in exec.Node, partition []expr.Expr, order []SortKey, calls []WindowCall) (exec.Node, error) {
 	w := &window{columns: columnsOf(in.Schema()), streams: true}
 	for _, e := range partition {
 		w.orders = append(w.orders, spill.Order{Column: w.columns.place(e)})
