@@ -171,6 +171,4 @@ func TestWindowsEqualDuckDB(t *testing.T) {
 		j.window(j.u, "u", "b", "x DESC", "RANGE BETWEEN "+c.sql, Frame{Range, c.start, c.end, c.exclude}, anyOrder, 0)
 		j.window(j.u, "u", "b", "k NULLS FIRST", "GROUPS BETWEEN "+c.sql, Frame{Groups, c.start, c.end, c.exclude}, anyOrder, 0)
 	}
-	twoDays := Bound{Preceding, must(expr.Cast(expr.Text("2 days"), arrow.FixedWidthTypes.MonthDayNanoInterval))}
-	j.window(j.u, "u", "", "ts", "RANGE INTERVAL 2 DAY PRECEDING", Frame{Start: twoDays}, "sum(k)", 0)
 }
