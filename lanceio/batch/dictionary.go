@@ -18,7 +18,7 @@ func spliceDictionary(t arrow.DataType, storage *arrow.DictionaryType, sources [
 	valid, codes := spliceValidity(sources, picked), spliceFixed(width, sources, picked)
 	dictionaries := each(sources, arrow.ArrayData.Dictionary)
 	var dictionary arrow.ArrayData
-	if len(sources) > 0 && !slices.ContainsFunc(dictionaries, func(d arrow.ArrayData) bool { return d != dictionaries[0] }) {
+	if len(sources) > 0 && !slices.ContainsFunc(dictionaries, func(d arrow.ArrayData) bool { return !sameEntries(d, dictionaries[0]) }) {
 		dictionary = dictionaries[0]
 	} else {
 		used := recode(codes, width, valid, dictionaries, picked)
@@ -38,6 +38,32 @@ func spliceDictionary(t arrow.DataType, storage *arrow.DictionaryType, sources [
 	data := newData(t, picked.rows, valid, nil, codes)
 	data.SetDictionary(dictionary)
 	return data, nil
+}
+
+func sameEntries(a, b arrow.ArrayData) bool {
+	if a == b {
+		return true
+	}
+	// array.Equal takes -0.0 for 0.0.
+	if a.Len() != b.Len() || arrow.IsFloating(a.DataType().ID()) || len(a.Children()) > 0 {
+		return false
+	}
+	x, y := array.MakeFromData(a), array.MakeFromData(b)
+	defer x.Release()
+	defer y.Release()
+	return array.Equal(x, y)
+}
+
+// sameDictionaries reports whether two arrays of one type can be joined with their codes unchanged.
+func sameDictionaries(a, b arrow.ArrayData) bool {
+	t := a.DataType()
+	if extension, ok := t.(arrow.ExtensionType); ok {
+		t = extension.StorageType()
+	}
+	if t.ID() == arrow.DICTIONARY {
+		return sameEntries(a.Dictionary(), b.Dictionary())
+	}
+	return slices.EqualFunc(a.Children(), b.Children(), sameDictionaries)
 }
 
 // recode rewrites codes to index the dictionary entries that it returns.

@@ -3,6 +3,7 @@ package batch
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
@@ -16,7 +17,8 @@ func Split(in Stream, rows int, bytes int64) Stream {
 	}, c.close)
 }
 
-// Rechunk is Split that also joins batches under half of both bounds.
+// Rechunk is Split that also joins batches under half of both bounds, unless
+// their dictionaries differ: a joint one could outgrow the index type.
 func Rechunk(in Stream, rows int, bytes int64) Stream {
 	c := &cutter{in: in}
 	return FromFunc(in.Schema(), func(ctx context.Context) (arrow.RecordBatch, error) {
@@ -28,6 +30,13 @@ func Rechunk(in Stream, rows int, bytes int64) Stream {
 				break
 			} else if err != nil {
 				return nil, err
+			}
+			if have > 0 && !slices.EqualFunc(pieces[0].Columns(), piece.Columns(), func(a, b arrow.Array) bool {
+				return sameDictionaries(a.Data(), b.Data())
+			}) {
+				c.at -= int(piece.NumRows())
+				piece.Release()
+				break
 			}
 			pieces = append(pieces, piece)
 			have, size = have+int(piece.NumRows()), size+Size(piece)
