@@ -240,3 +240,13 @@ def test_a_damaged_table_is_explained_and_spares_the_others(javelin_bin, serve, 
     with pytest.raises(Exception, match=f"{newest.name}.*read version 3"):
         server.sql("SELECT * FROM mixed")
     assert len(rows(server, "SELECT * FROM table_files('mixed', version => 3)")) == 5
+
+
+def test_an_unreadable_version_does_not_hide_the_others(serve, tmp_path):
+    for number in range(3):
+        lance.write_dataset(pa.table({"id": [number]}), tmp_path / "t.lance", mode="append" if number else "create")
+    sorted((tmp_path / "t.lance" / "_versions").glob("*.manifest"))[1].write_bytes(b"damaged")
+    server = serve(tmp_path)
+    listed = rows(server, "SELECT version, num_rows FROM table_versions('t')")
+    assert [tuple(row.values()) for row in listed] == [(1, 1), (2, None), (3, 3)]
+    assert "unreadable version" in server.log()

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/javelin/javelin/lanceio/errs"
 )
 
 var tableVersions = &report{
@@ -25,6 +27,11 @@ var tableVersions = &report{
 		for v, err := range table.Versions(ctx) {
 			if v.Version > call.snapshot.Version() {
 				break // committed since the statement began
+			}
+			if errs.Is(err, errs.Corrupt) || errs.Is(err, errs.Unsupported) {
+				call.log.Warn("listing an unreadable version without its details", "error", err)
+				add(int64(v.Version), nil, nil, nil, listValue(tags[v.Version]))
+				continue
 			}
 			if err != nil {
 				return err
