@@ -23,6 +23,8 @@ type Key struct {
 	Path string
 	Tag  string
 	N    int64
+
+	scope uint64
 }
 
 const (
@@ -47,6 +49,13 @@ type pendingLoad struct {
 
 // Cache is safe for concurrent use. A nil Cache keeps nothing.
 type Cache struct {
+	*content
+	scope uint64
+}
+
+// content is what the scopes of a cache share.
+type content struct {
+	scopes       atomic.Uint64
 	entries      *otter.Cache[Key, entry]
 	capacity     int64
 	hits, misses atomic.Int64
@@ -57,7 +66,7 @@ type Cache struct {
 
 // New returns a cache of at most capacity bytes.
 func New(capacity int64) *Cache {
-	return &Cache{
+	return &Cache{content: &content{
 		capacity: capacity,
 		loading:  map[Key]*pendingLoad{},
 		entries: otter.Must(&otter.Options[Key, entry]{
@@ -69,7 +78,15 @@ func New(capacity int64) *Cache {
 			// Upkeep is cheaper than waking another thread for it.
 			Executor: func(upkeep func()) { upkeep() },
 		}),
+	}}
+}
+
+// NewScope returns a cache that shares c's bound and figures, but none of its keys.
+func (c *Cache) NewScope() *Cache {
+	if c == nil {
+		return nil
 	}
+	return &Cache{c.content, c.scopes.Add(1)}
 }
 
 // Get returns the value of key, calling load if it is missing. load returns the
@@ -92,6 +109,7 @@ func Peek[V any](c *Cache, key Key) (value V, ok bool) {
 	if c == nil {
 		return value, false
 	}
+	key.scope = c.scope
 	e, ok := c.entries.GetIfPresent(key)
 	if ok {
 		c.hits.Add(1)
@@ -103,11 +121,13 @@ func Peek[V any](c *Cache, key Key) (value V, ok bool) {
 // Put stores a value that keeps size bytes alive, in place of any earlier one.
 func (c *Cache) Put(key Key, value any, size int64) {
 	if c != nil {
+		key.scope = c.scope
 		c.entries.Set(key, entry{value, size})
 	}
 }
 
 func (c *Cache) loadOnce(ctx context.Context, key Key, load func() (any, int64, error)) (any, error) {
+	key.scope = c.scope
 	for {
 		c.mu.Lock()
 		pending, shared := c.loading[key]

@@ -46,7 +46,7 @@ func (s *Snapshot) OpenDataFile(ctx context.Context, stored *tablepb.DataFile) (
 	if err != nil {
 		return nil, err
 	}
-	reader, err := file.Open(ctx, s.table.store, path, int64(min(stored.FileSizeBytes, math.MaxInt64)), s.table.caches.Metadata)
+	reader, err := file.Open(ctx, s.table.store, path, int64(min(stored.FileSizeBytes, math.MaxInt64)), s.Caches().Metadata)
 	return reader, s.referenced(path, err)
 }
 

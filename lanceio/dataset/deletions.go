@@ -30,7 +30,7 @@ func (s *Snapshot) Deleted(ctx context.Context, fragment uint32) (*roaring.Bitma
 		return nil, err
 	}
 	key := cache.Key{Kind: "deletions", Path: path, N: f.PhysicalRows}
-	return cache.Get(ctx, s.table.caches.Metadata, key, func(ctx context.Context) (*roaring.Bitmap, int64, error) {
+	return cache.Get(ctx, s.Caches().Metadata, key, func(ctx context.Context) (*roaring.Bitmap, int64, error) {
 		data, _, err := s.table.store.ReadFile(ctx, path, maxDeletionBytes)
 		if err != nil {
 			return nil, 0, s.referenced(path, err)

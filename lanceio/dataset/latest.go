@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -119,6 +120,17 @@ func (t *Table) findLatest(ctx context.Context) (manifestFile, error) {
 			}
 		}
 	}
+	found, ok := t.findHinted(ctx, folder)
+	if !ok {
+		if found, err = t.findListed(ctx); err != nil {
+			return manifestFile{}, err
+		}
+	}
+	t.caches.Metadata.Put(key, &listing{folder.ETag, settled, found.name, found.info.Path}, int64(128+len(found.info.Path)))
+	return found, nil
+}
+
+func (t *Table) findListed(ctx context.Context) (manifestFile, error) {
 	for attempt := 0; ; attempt++ {
 		names, err := t.listManifests(ctx)
 		if err != nil {
@@ -128,11 +140,35 @@ func (t *Table) findLatest(ctx context.Context) (manifestFile, error) {
 		if errs.Is(err, errs.NotFound) && attempt < 3 {
 			continue // superseded and cleaned up since the listing
 		}
-		if err == nil {
-			t.caches.Metadata.Put(key, &listing{folder.ETag, settled, found.name, found.info.Path}, int64(128+len(found.info.Path)))
-		}
 		return found, err
 	}
+}
+
+const (
+	hintName = "latest_version_hint.json"
+	// A folder of up to this size has some hundred versions, and is quick to list.
+	smallFolderBytes = 16 << 10
+	// hintLag allows for the rename that puts a written hint in place.
+	hintLag = 20 * time.Millisecond
+)
+
+// findHinted spares listing a long history. Writers need not leave a hint, so
+// it is believed only if writing it was the last change to the folder.
+func (t *Table) findHinted(ctx context.Context, folder store.Info) (manifestFile, bool) {
+	if folder.Size <= smallFolderBytes {
+		return manifestFile{}, false
+	}
+	var hint struct{ Version uint64 }
+	data, info, err := t.store.ReadFile(ctx, join(folder.Path, hintName), 1<<10)
+	if err != nil || folder.ModTime.Sub(info.ModTime).Abs() > hintLag || json.Unmarshal(data, &hint) != nil {
+		return manifestFile{}, false
+	}
+	for _, inverted := range []bool{true, false} {
+		if found, err := t.statManifest(ctx, manifestName{hint.Version, inverted}); err == nil {
+			return found, t.isNewest(ctx, found.name)
+		}
+	}
+	return manifestFile{}, false
 }
 
 func (t *Table) isNewest(ctx context.Context, name manifestName) bool {

@@ -1,11 +1,14 @@
 package dataset
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"testing"
 	"time"
 
 	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/cache"
 	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/lanceio/store"
 )
@@ -70,6 +73,64 @@ func TestATableMadeAgainIsAnotherTable(t *testing.T) {
 	check(t, os.CopyFS(root.path("t.lance"), os.DirFS(histories(t).path("cleaned.lance"))))
 	if after := root.snapshot(t, "t", Ref{}); after.Version() != before.Version() || after.NumRows() != 50 || after.ID() == before.ID() {
 		t.Errorf("version %s has %d rows", after.ID(), after.NumRows())
+	}
+}
+
+func TestAFolderFilledAgainIsNotReadStale(t *testing.T) {
+	root := scratch(t, "deletions")
+	table := func() *Table { return Open(root.Store, "t.lance", root.caches) }
+	before := must(table().Snapshot(t.Context(), Ref{}))
+	must(scanAll(t.Context(), before))
+	stored := before.Fragments()[0].Proto.Files[0]
+	must(before.OpenDataFile(t.Context(), stored))
+
+	check(t, os.RemoveAll(root.path("t.lance")))
+	check(t, os.CopyFS(root.path("t.lance"), os.DirFS(histories(t).path("deletions.lance"))))
+	check(t, os.Chtimes(root.manifest(5), time.Time{}, time.Now().Add(time.Hour)))
+	path := must(before.DataPath(stored))
+	check(t, os.WriteFile(root.path(path), make([]byte, stored.FileSizeBytes), 0o644))
+	_, err := must(table().Snapshot(t.Context(), Ref{})).OpenDataFile(t.Context(), stored)
+	wantError(t, err, errs.Corrupt, path)
+}
+
+func TestVersionsShareWhatIsCached(t *testing.T) {
+	root := scratch(t, "deletions")
+	root.caches.Index = cache.New(1 << 20)
+	first := root.snapshot(t, "t", Ref{Version: 2}).Caches()
+	for _, version := range []uint64{5, 1, 3} {
+		if root.snapshot(t, "t", Ref{Version: version}).Caches() != first {
+			t.Errorf("version %d has caches of its own", version)
+		}
+	}
+}
+
+// longHistory makes every folder look too large to list.
+type longHistory struct{ *testRoot }
+
+func (r longHistory) Stat(ctx context.Context, path string) (store.Info, error) {
+	info, err := r.testRoot.Stat(ctx, path)
+	if info.IsDir {
+		info.Size = 1 << 20
+	}
+	return info, err
+}
+
+func TestOnlyAFreshHintSparesTheListing(t *testing.T) {
+	root, written := scratch(t, "cleaned"), time.Now().Add(-time.Hour)
+	hint := root.path("t.lance/_versions/" + hintName)
+	for _, c := range []struct {
+		hint  int
+		since time.Duration
+		lists int64
+	}{{5, 0, 0}, {2, time.Second, 1}, {4, 0, 1}, {9, 0, 1}} {
+		check(t, os.WriteFile(hint, fmt.Appendf(nil, `{"version":%d}`, c.hint), 0o644))
+		check(t, os.Chtimes(hint, written, written))
+		root.setVersionsTime(t, written.Add(c.since))
+		root.lists.Store(0)
+		s := must(Open(longHistory{root}, "t.lance", Caches{}).Snapshot(t.Context(), Ref{}))
+		if s.Version() != 5 || root.lists.Load() != c.lists {
+			t.Errorf("%+v: version %d after %d listings", c, s.Version(), root.lists.Load())
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -30,6 +31,8 @@ type Snapshot struct {
 	fragmentIDs *roaring.Bitmap
 	rows        int64
 	baseDirs    map[uint32]string
+	// scoped are the caches of the table's incarnation, if known.
+	scoped *Caches
 }
 
 // Fragment is a run of rows, whose columns lie in one or more data files.
@@ -44,13 +47,18 @@ type Fragment struct {
 func (f *Fragment) LiveRows() int64 { return f.PhysicalRows - f.DeletedRows }
 
 func (t *Table) load(ctx context.Context, found manifestFile) (*Snapshot, error) {
+	// Asked for every time, so that it stays cached for as long as the table is used.
+	life, err := t.incarnation(ctx)
+	if err != nil {
+		return nil, err
+	}
 	key := cache.Key{Kind: "snapshot", Path: found.info.Path, Tag: found.info.ETag}
 	return cache.Get(ctx, t.caches.Metadata, key, func(ctx context.Context) (*Snapshot, int64, error) {
 		data, found, err := t.readManifest(ctx, found)
 		if err != nil {
 			return nil, 0, err
 		}
-		s, err := t.newSnapshot(ctx, found, data)
+		s, err := t.newSnapshot(ctx, life, found, data)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -58,8 +66,12 @@ func (t *Table) load(ctx context.Context, found manifestFile) (*Snapshot, error)
 	})
 }
 
-func (t *Table) newSnapshot(ctx context.Context, found manifestFile, data []byte) (*Snapshot, error) {
-	s := &Snapshot{table: t, file: found}
+func (t *Table) newSnapshot(ctx context.Context, life *incarnation, found manifestFile, data []byte) (*Snapshot, error) {
+	scoped, err := life.cachesFor(ctx, t, found)
+	if err != nil {
+		return nil, err
+	}
+	s := &Snapshot{table: t, file: found, scoped: scoped}
 	if err := s.decode(data); err != nil {
 		return nil, t.explainManifest(found, err)
 	}
@@ -165,8 +177,9 @@ func (s *Snapshot) Table() *Table { return s.table }
 // Store returns the store that holds the table.
 func (s *Snapshot) Store() store.Store { return s.table.store }
 
-// Caches returns the caches that the table was opened with.
-func (s *Snapshot) Caches() Caches { return s.table.caches }
+// Caches returns the caches for what is read from the snapshot's files. They
+// hold nothing of an earlier table in the same folder.
+func (s *Snapshot) Caches() Caches { return *cmp.Or(s.scoped, &s.table.caches) }
 
 // Version returns the version's number. The first is 1.
 func (s *Snapshot) Version() uint64 { return s.manifest.Version }

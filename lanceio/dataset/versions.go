@@ -61,7 +61,11 @@ func (t *Table) summarize(ctx context.Context, found manifestFile) (VersionInfo,
 		if err != nil {
 			return VersionInfo{}, 0, err
 		}
-		s, err := t.newSnapshot(ctx, found, data)
+		life, err := t.incarnation(ctx)
+		if err != nil {
+			return VersionInfo{}, 0, err
+		}
+		s, err := t.newSnapshot(ctx, life, found, data)
 		if err != nil {
 			return VersionInfo{}, 0, err
 		}

@@ -3,6 +3,7 @@ package store
 import (
 	"io/fs"
 	"os"
+	"strings"
 	"sync"
 	"time"
 )
@@ -68,6 +69,21 @@ func (k *keptFiles) dropUnless(path string, current fs.FileInfo) {
 	k.mu.Unlock()
 	if stale {
 		kept.file.Close()
+	}
+}
+
+// dropWithin closes the kept files that lie in a folder, at any depth.
+func (k *keptFiles) dropWithin(dir string) {
+	var within []string
+	k.mu.RLock()
+	for path := range k.files {
+		if strings.HasPrefix(path, dir) && strings.HasPrefix(path[len(dir):], "/") {
+			within = append(within, path)
+		}
+	}
+	k.mu.RUnlock()
+	for _, path := range within {
+		k.drop(path)
 	}
 }
 

@@ -51,6 +51,15 @@ func (l *Local) Close() error {
 	return l.root.Close()
 }
 
+// Forget implements Forgetter.
+func (l *Local) Forget(dir string) {
+	if dir == "" {
+		l.kept.dropAll()
+	} else {
+		l.kept.dropWithin(dir)
+	}
+}
+
 // Locations implements Store.
 func (l *Local) Locations() []string { return l.locations }
 

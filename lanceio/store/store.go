@@ -42,6 +42,12 @@ type Store interface {
 	Locations() []string
 }
 
+// Forgetter is a Store that keeps something of the files it has read.
+type Forgetter interface {
+	// Forget makes later reads under a folder ("" is the root) see its files anew.
+	Forget(dir string)
+}
+
 // Info describes a file or folder.
 type Info struct {
 	Path    string
