@@ -50,6 +50,8 @@ type Request struct {
 	Catalog logical.Catalog
 	// Params has an array of one row, of any type, for each parameter.
 	Params []arrow.Array
+	// ParamRows takes the place of Params for a write that is run with several rows of them.
+	ParamRows *logical.Relation
 	// Settings are the session's, by lower-case name. See CheckSetting.
 	Settings map[string]string
 	// Part and Parts ask for the ith of n shares of the rows, if n is above 1. The
@@ -108,7 +110,7 @@ func (s *Statement) Describe(ctx context.Context, req Request) (_ *Description, 
 // Plan binds the statement to its parameters' values. It reads no rows.
 func (s *Statement) Plan(ctx context.Context, req Request) (_ *Plan, err error) {
 	defer errs.Recover(&err)
-	if err := s.checkParams(req.Params); err != nil {
+	if err := s.checkBinding(req); err != nil {
 		return nil, err
 	}
 	if req.Part < 0 || req.Part >= max(1, req.Parts) {
@@ -147,6 +149,16 @@ func planQuery(ctx context.Context, q *logical.Query, env rules.Env) (exec.Node,
 	return l.query(q)
 }
 
+func (s *Statement) checkBinding(req Request) error {
+	if req.ParamRows == nil {
+		return s.checkParams(req.Params)
+	}
+	if want, got := len(s.text.Params), req.ParamRows.Schema.NumFields(); got != want {
+		return errs.New(errs.Invalid, "the statement has %d parameters, but %d values were given", want, got)
+	}
+	return nil
+}
+
 func (s *Statement) checkParams(values []arrow.Array) error {
 	if want := len(s.text.Params); len(values) != want {
 		return errs.New(errs.Invalid, "the statement has %d parameters, but %d values were given", want, len(values))
@@ -166,7 +178,7 @@ func (s *Statement) bind(ctx context.Context, req Request) (bind.Result, rules.E
 	}
 	frame := &expr.Frame{TimeZone: settings.TimeZone, Now: time.Now()}
 	bound, err := bind.Statement(ctx, s.text, bind.Env{
-		Catalog: req.Catalog, Parser: s.parser, Settings: settings, Frame: frame, Values: req.Params,
+		Catalog: req.Catalog, Parser: s.parser, Settings: settings, Frame: frame, Values: req.Params, ParamRows: req.ParamRows,
 	})
 	return bound, rules.Env{IDs: bound.IDs, Frame: frame, Search: settings.Search}, s.text.Locate(err)
 }

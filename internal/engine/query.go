@@ -101,11 +101,7 @@ func (s *statement) query(ctx context.Context) (_ batch.Stream, err error) {
 	if err != nil {
 		return nil, err
 	}
-	env, err := s.env()
-	if err != nil {
-		return nil, err
-	}
-	rows, err := env.Run(ctx, plan.Root)
+	rows, err := s.run(ctx, plan.Root)
 	if err != nil {
 		return nil, err
 	}
@@ -122,9 +118,12 @@ func (e *Engine) begin(ctx context.Context, timeout time.Duration) (context.Cont
 	return context.WithTimeoutCause(ctx, timeout, timeoutError(timeout))
 }
 
-func (s *statement) env() (*exec.Env, error) {
+func (s *statement) run(ctx context.Context, root exec.Node) (batch.Stream, error) {
 	zone, err := timeZone(s.request.Settings)
-	return &exec.Env{TimeZone: zone, Now: time.Now()}, err
+	if err != nil {
+		return nil, err
+	}
+	return (&exec.Env{TimeZone: zone, Now: time.Now()}).Run(ctx, root)
 }
 
 // result runs a stream in its statement's context, which carries the budget.

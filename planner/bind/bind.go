@@ -27,6 +27,8 @@ type Env struct {
 	// Values has an array of one row for each parameter. Without values the
 	// result has the right types, but must not be run.
 	Values []arrow.Array
+	// ParamRows, if not nil, takes the place of Values for a write that is run with several rows of them.
+	ParamRows *logical.Relation
 }
 
 // Result is a bound statement: a query, a command, or a command and the query that feeds it.
@@ -43,6 +45,8 @@ type Result struct {
 // binder holds the state of one statement.
 type binder struct {
 	Env
+	readsParamRows bool
+
 	ctx    context.Context
 	text   *syntax.Text
 	ids    logical.IDs
@@ -83,6 +87,9 @@ func checkSize(e expr.Expr, err error) (expr.Expr, error) {
 func Statement(ctx context.Context, text *syntax.Text, env Env) (Result, error) {
 	b := &binder{Env: env, ctx: ctx, text: text, params: make([]arrow.DataType, len(text.Params))}
 	result, err := b.statement(text.Tree)
+	if err == nil && env.ParamRows != nil && !b.readsParamRows {
+		err = errParamRowsPlace()
+	}
 	if err != nil {
 		return Result{}, err
 	}

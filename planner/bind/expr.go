@@ -100,7 +100,15 @@ func (b *binder) dispatch(node ast.Expr, c *clause) (expr.Expr, error) {
 		if run, ok := b.text.Lifted(n); ok {
 			return lifted(run)
 		}
+		if b.ParamRows != nil {
+			return b.paramColumn(n, c)
+		}
 		return &expr.Param{Index: n.Number - 1}, nil
+	case *ast.DefaultExpression:
+		if IsQuery(b.text) {
+			return nil, b.invalid(n, "DEFAULT is allowed only as the value of a column being written")
+		}
+		return expr.Null(nil), nil // Lance keeps no defaults
 	case *ast.StarExpression:
 		if n.Columns {
 			return nil, b.unsupported(n, "COLUMNS")
@@ -119,8 +127,6 @@ func (b *binder) dispatch(node ast.Expr, c *clause) (expr.Expr, error) {
 		return nil, b.unsupported(n, "COLLATE")
 	case *ast.LambdaExpression:
 		return nil, b.unsupported(n, "a lambda or the -> operator")
-	case *ast.DefaultExpression:
-		return nil, b.invalid(n, "DEFAULT is not allowed in %s", c.name)
 	}
 	return nil, b.unsupported(node, statementName(node))
 }

@@ -22,14 +22,30 @@ func IsQuery(text *syntax.Text) bool {
 
 func (b *binder) statement(node ast.Node) (Result, error) {
 	switch s := node.(type) {
+	case *ast.AlterStatement:
+		return b.alterTable(s)
+	case *ast.CreateStatement:
+		if info, ok := s.Info.(*ast.CreateTableInfo); ok {
+			return b.createTable(info)
+		}
+	case *ast.DeleteStatement:
+		return b.delete(s)
 	case *ast.ExplainStatement:
 		return b.explain(s)
+	case *ast.InsertStatement:
+		return b.insert(s)
+	case *ast.MergeIntoStatement:
+		return b.merge(s)
 	case *ast.SelectStatement:
 		r, err := b.query(s.Node, &scope{})
 		if err != nil {
 			return Result{}, err
 		}
 		return Result{Query: r.asQuery()}, nil
+	case *ast.TruncateStatement:
+		return b.delete(&ast.DeleteStatement{Table: s.Table})
+	case *ast.UpdateStatement:
+		return b.update(s)
 	}
 	command, err := b.command(node)
 	return Result{Command: command}, err
@@ -39,6 +55,10 @@ func (b *binder) command(node ast.Node) (logical.Command, error) {
 	switch s := node.(type) {
 	case *ast.CallStatement:
 		return b.procedure(s)
+	case *ast.DropStatement:
+		if s.DropType == ast.DropTable {
+			return b.dropTable(s)
+		}
 	case *ast.ResetStatement:
 		return b.reset(s)
 	case *ast.SetStatement:

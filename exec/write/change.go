@@ -1,0 +1,225 @@
+// Package write applies the rows of a query to a table: it is the sink of
+// UPDATE, DELETE, MERGE and of ALTER TABLE's computed columns.
+package write
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/javelin/javelin/lanceio/batch"
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/errs"
+)
+
+// The first columns of a Change's input.
+const (
+	ClauseColumn  = iota // int32: the index of the clause that applies
+	AddressColumn        // uint64: the table's row, or null for an insert
+)
+
+// Action is what a clause does.
+type Action uint8
+
+const (
+	Insert Action = iota
+	Update
+	Delete
+	// Fail ends the statement. Its one assignment, if any, is the message.
+	Fail
+)
+
+// Assignment gives a field the values of an input column.
+type Assignment struct {
+	Field  int32
+	Column int
+}
+
+// Clause is one arm of a statement. A field that it does not set is null in an
+// inserted row, and unchanged in an updated one.
+type Clause struct {
+	Action Action
+	Set    []Assignment
+}
+
+// Change describes how input rows change a table.
+type Change struct {
+	Snapshot *dataset.Snapshot
+	Clauses  []Clause
+	// FirstMatchWins ignores further input for a row, which is otherwise an error.
+	FirstMatchWins bool
+	// Key lists the input columns by which that error names the row.
+	Key []int
+	// Exclusive makes the commit lose to any other that added or changed rows,
+	// since those might have matched.
+	Exclusive bool
+}
+
+// Apply commits the change as one version, and returns it with the number of
+// rows inserted, updated and deleted. It closes in.
+func (c *Change) Apply(ctx context.Context, in batch.Stream) (*dataset.Snapshot, int64, error) {
+	defer in.Close()
+	writer, err := c.Snapshot.NewWriter()
+	if err != nil {
+		return nil, 0, err
+	}
+	defer writer.Abort()
+	writer.Copied = slices.DeleteFunc(c.Snapshot.Schema().IDs(), func(field int32) bool {
+		return slices.ContainsFunc(c.Clauses, func(clause Clause) bool { return clause.Action == Update && clause.columnOf(field) >= 0 })
+	})
+	s := &sink{Change: c, writer: writer, touched: roaring64.New(), takeRows: firstTakeRows}
+	if err := batch.ForEach(ctx, in, func(b arrow.RecordBatch) error { return s.apply(ctx, b) }); err != nil {
+		return nil, 0, err
+	}
+	var op dataset.Operation = dataset.Update{Rows: writer, Deleted: &s.deleted, Exclusive: c.Exclusive}
+	if !c.Exclusive && c.Clauses[0].Action == Delete {
+		op = dataset.Delete{Rows: &s.deleted}
+	}
+	committed, err := c.Snapshot.Table().Commit(ctx, c.Snapshot, op)
+	return committed, s.affected, err
+}
+
+func (c Clause) columnOf(field int32) int {
+	for _, assignment := range c.Set {
+		if assignment.Field == field {
+			return assignment.Column
+		}
+	}
+	return -1
+}
+
+const (
+	firstTakeRows = 64
+	takeBytes     = 8 << 20
+)
+
+// sink is one run of a Change.
+type sink struct {
+	*Change
+	writer   *dataset.Writer
+	deleted  dataset.AddrSet
+	touched  *roaring64.Bitmap
+	affected int64
+	takeRows int
+}
+
+func (s *sink) apply(ctx context.Context, b arrow.RecordBatch) error {
+	chosen, addresses := b.Column(ClauseColumn).(*array.Int32), b.Column(AddressColumn).(*array.Uint64)
+	rowsOf := make([][]int32, len(s.Clauses))
+	for row := range chosen.Len() {
+		i := chosen.Value(row)
+		if s.Clauses[i].Action == Fail {
+			return s.Clauses[i].failure(b, row)
+		}
+		if addresses.IsValid(row) && !s.touched.CheckedAdd(addresses.Value(row)) {
+			if s.FirstMatchWins {
+				continue
+			}
+			return s.errMatchedTwice(b, row)
+		}
+		rowsOf[i] = append(rowsOf[i], int32(row))
+	}
+	for i, rows := range rowsOf {
+		for len(rows) > 0 {
+			done, err := s.applyClause(ctx, s.Clauses[i], b, rows)
+			if err != nil {
+				return err
+			}
+			rows = rows[done:]
+		}
+	}
+	return nil
+}
+
+// applyClause applies a clause to the first of the given rows of b, and says to how many.
+func (s *sink) applyClause(ctx context.Context, clause Clause, b arrow.RecordBatch, rows []int32) (int, error) {
+	var addresses []dataset.RowAddr
+	if clause.Action != Insert {
+		rows = rows[:min(len(rows), s.takeRows)]
+		for _, row := range rows {
+			addresses = append(addresses, dataset.RowAddr(b.Column(AddressColumn).(*array.Uint64).Value(int(row))))
+		}
+	}
+	defer func() { s.affected += int64(len(rows)) }()
+	if clause.Action == Delete {
+		s.deleted.Add(addresses...)
+		return len(rows), nil
+	}
+	whole, err := s.assemble(ctx, clause, b, rows, addresses)
+	if err != nil {
+		return 0, err
+	}
+	defer whole.Release()
+	if clause.Action == Insert {
+		return len(rows), s.writer.Write(ctx, whole)
+	}
+	// The input may be narrow and the table wide, so size the next take by this one.
+	s.takeRows = int(max(1, min(2*int64(s.takeRows), batch.MaxRows, takeBytes*whole.NumRows()/max(1, batch.Size(whole)))))
+	return len(rows), s.writer.Replace(ctx, whole, addresses)
+}
+
+// assemble returns whole rows of the table: the clause's values, and for the
+// other fields those at addresses, or nulls if there are none.
+func (s *sink) assemble(ctx context.Context, clause Clause, b arrow.RecordBatch, rows []int32, addresses []dataset.RowAddr) (arrow.RecordBatch, error) {
+	table := s.Snapshot.Schema()
+	kept := slices.DeleteFunc(table.IDs(), func(field int32) bool { return clause.columnOf(field) >= 0 })
+	var old []arrow.Array
+	if len(addresses) > 0 && len(kept) > 0 {
+		taken, err := s.Snapshot.TakeAddrs(ctx, addresses, kept)
+		if err != nil {
+			return nil, err
+		}
+		defer taken.Release()
+		old = taken.Columns()
+	}
+	columns := make([]arrow.Array, len(table.Fields))
+	for i, field := range table.Fields {
+		var err error
+		if column := clause.columnOf(field.ID); column >= 0 {
+			columns[i], err = takeAs(b.Column(column), rows, field.Arrow, s.affected)
+		} else if old == nil {
+			columns[i] = batch.Nulls(field.Arrow.Type, len(rows))
+		} else {
+			columns[i], old = old[0], old[1:]
+			columns[i].Retain()
+		}
+		if err != nil {
+			batch.Release(columns)
+			return nil, err
+		}
+	}
+	return batch.New(table.Arrow(), columns, len(rows)), nil
+}
+
+func takeAs(values arrow.Array, rows []int32, field arrow.Field, firstRow int64) (arrow.Array, error) {
+	taken, err := batch.Take(values, rows)
+	if err != nil {
+		return nil, err
+	}
+	defer taken.Release()
+	return ConformColumn(taken, field, firstRow)
+}
+
+func (c Clause) failure(b arrow.RecordBatch, row int) error {
+	if len(c.Set) == 0 {
+		return errs.New(errs.Invalid, "a row met the ERROR clause of MERGE; nothing was written")
+	}
+	return errs.New(errs.Invalid, "a row met the ERROR clause of MERGE: %.500s", b.Column(c.Set[0].Column).ValueStr(row))
+}
+
+func (s *sink) errMatchedTwice(b arrow.RecordBatch, row int) error {
+	var key []string
+	for _, column := range s.Key {
+		key = append(key, fmt.Sprintf("%s = %.100s", b.ColumnName(column), b.Column(column).ValueStr(row)))
+	}
+	which := "one row of the table"
+	if len(key) > 0 {
+		which = "the table's row with " + strings.Join(key, ", ")
+	}
+	return errs.New(errs.Invalid, "more than one source row matches %s; remove the duplicates from the source; nothing was written", which)
+}

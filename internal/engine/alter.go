@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/exec/write"
+	"github.com/javelin/javelin/lanceio/batch"
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/schema"
+	"github.com/javelin/javelin/pb/filepb"
+	"github.com/javelin/javelin/planner/logical"
+)
+
+func (s *statement) alterTable(ctx context.Context, alter *logical.AlterTable, values exec.Node) (Outcome, error) {
+	base := alter.Snapshot
+	if base == nil {
+		return Outcome{}, nil
+	}
+	if err := checkAlter(ctx, alter); err != nil {
+		return Outcome{}, err
+	}
+	altered, err := alteredSchema(alter)
+	if err != nil {
+		return Outcome{}, err
+	}
+	switch {
+	case alter.Computed:
+		rows, err := s.run(ctx, values)
+		if err != nil {
+			return Outcome{}, err
+		}
+		return outcomeOf(write.Column(ctx, base, altered, rows))
+	case alter.Kind == logical.AddColumn:
+		return outcomeOf(base.Table().Commit(ctx, base, dataset.Merge{Schema: altered}))
+	}
+	return outcomeOf(base.Table().Commit(ctx, base, dataset.Project{Schema: altered}))
+}
+
+func outcomeOf(committed *dataset.Snapshot, err error) (Outcome, error) {
+	if err != nil {
+		return Outcome{}, err
+	}
+	return Outcome{Version: committed.Version()}, nil
+}
+
+func checkAlter(ctx context.Context, alter *logical.AlterTable) error {
+	table := alter.Snapshot.Schema()
+	field := table.ByID(alter.Field)
+	switch alter.Kind {
+	case logical.AddColumn:
+		if !alter.To.Nullable && !alter.Computed && alter.Snapshot.NumRows() > 0 {
+			return errs.New(errs.Invalid, "column %q is NOT NULL, so the table's rows need a value for it; add a DEFAULT", alter.To.Name)
+		}
+	case logical.DropColumn:
+		if field.Parent == nil && len(table.Fields) == 1 || field.Parent != nil && len(field.Parent.Children) == 1 {
+			return errs.New(errs.Invalid, "%q is the only column of its table or struct; drop that instead", field.Path())
+		}
+	case logical.SetNullability:
+		if field.Parent != nil {
+			return errs.New(errs.Unsupported, "changing the nullability of a field inside a struct is not supported")
+		}
+		if !alter.To.Nullable {
+			return checkNoNulls(ctx, alter.Snapshot, field)
+		}
+	}
+	return nil
+}
+
+func checkNoNulls(ctx context.Context, snapshot *dataset.Snapshot, field *schema.Field) error {
+	for _, fragment := range snapshot.Fragments() {
+		rows, err := snapshot.Read(ctx, fragment.ID, nil, []int32{field.ID})
+		if err != nil {
+			return err
+		}
+		err = batch.ForEach(ctx, rows, func(b arrow.RecordBatch) error {
+			if b.Column(0).NullN() > 0 {
+				return errs.New(errs.Invalid, "column %q holds nulls; update or delete those rows first", field.Name)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// alteredSchema returns the table's schema after the change. A column whose
+// values are written anew gets new field ids; all others keep theirs.
+func alteredSchema(alter *logical.AlterTable) (*schema.Schema, error) {
+	table := alter.Snapshot.Schema()
+	fields, metadata := table.Proto()
+	var fresh []*filepb.Field
+	if alter.Kind == logical.AddColumn || alter.Kind == logical.RetypeColumn {
+		column, err := schema.FromArrow(arrow.NewSchema([]arrow.Field{alter.To}, nil), alter.Snapshot.NextFieldID())
+		if err != nil {
+			return nil, err
+		}
+		fresh, _ = column.Proto()
+	}
+	at := slices.IndexFunc(fields, func(f *filepb.Field) bool { return f.Id == alter.Field })
+	switch alter.Kind {
+	case logical.AddColumn:
+		fields = append(fields, fresh...)
+	case logical.DropColumn, logical.RetypeColumn:
+		fields = slices.DeleteFunc(fields, func(f *filepb.Field) bool { return isWithin(table.ByID(f.Id), alter.Field) })
+		fields = slices.Insert(fields, at, fresh...)
+	default:
+		fields[at] = proto.CloneOf(fields[at])
+		fields[at].Name, fields[at].Nullable = alter.To.Name, alter.To.Nullable
+	}
+	return schema.FromProto(fields, metadata)
+}
+
+func isWithin(field *schema.Field, ancestor int32) bool {
+	return field != nil && (field.ID == ancestor || isWithin(field.Parent, ancestor))
+}

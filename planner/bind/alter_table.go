@@ -1,0 +1,124 @@
+package bind
+
+import (
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/schema"
+	"github.com/javelin/javelin/planner/logical"
+)
+
+func (b *binder) alterTable(s *ast.AlterStatement) (Result, error) {
+	if s.Entity != ast.AlterEntityTable {
+		return Result{}, b.unsupported(nil, "ALTER "+string(s.Entity))
+	}
+	if len(s.Actions) != 1 {
+		return Result{}, b.unsupported(nil, "ALTER TABLE with several actions")
+	}
+	nothing := Result{Command: &logical.AlterTable{}}
+	t, err := b.target(&ast.BaseTableRef{CatalogName: s.Name.Catalog, SchemaName: s.Name.Schema, TableName: s.Name.Name})
+	if s.IfExists && errs.Is(err, errs.NotFound) {
+		return nothing, nil
+	} else if err != nil {
+		return Result{}, err
+	}
+	table := t.snapshot.Schema()
+	alter := &logical.AlterTable{Snapshot: t.snapshot}
+	pick := func(kind logical.AlterKind, path []string) error {
+		field, err := fieldAt(table, path)
+		if err == nil {
+			alter.Kind, alter.Field, alter.To = kind, field.ID, field.Arrow
+		}
+		return err
+	}
+	var fill ast.Expr
+	switch action := s.Actions[0].(type) {
+	case *ast.AddColumnInfo:
+		if alter.To, fill, err = b.declaredColumn(&action.Column); err != nil {
+			return Result{}, err
+		}
+		if err = checkNameIsFree(table.Fields, alter.To.Name, -1); err != nil && action.IfNotExists {
+			return nothing, nil
+		}
+	case *ast.DropColumnInfo:
+		if err = pick(logical.DropColumn, action.Column); err != nil && action.IfExists {
+			return nothing, nil
+		}
+	case *ast.RenameColumnInfo:
+		if err = pick(logical.RenameColumn, action.Column); err == nil {
+			siblings := table.Fields
+			if parent := table.ByID(alter.Field).Parent; parent != nil {
+				siblings = parent.Children
+			}
+			alter.To.Name, err = action.NewName, checkNameIsFree(siblings, action.NewName, alter.Field)
+		}
+	case *ast.SetNotNullInfo:
+		err = pick(logical.SetNullability, action.Column)
+		alter.To.Nullable = action.Drop
+	case *ast.AlterColumnTypeInfo:
+		if len(action.Column) > 1 || action.Type == nil || action.Collation != "" {
+			return Result{}, b.unsupported(action, "a type change inside a struct, without a type or with COLLATE")
+		}
+		if err = pick(logical.RetypeColumn, action.Column); err == nil {
+			alter.To.Metadata = arrow.Metadata{} // it may describe the old type's encoding or extension
+			alter.To.Type, err = b.dataType(action.Type)
+		}
+		if fill = action.Using; fill == nil {
+			fill = &ast.ColumnRefExpression{ColumnNames: []string{alter.To.Name}}
+		}
+	default:
+		return Result{}, b.unsupported(action, "ALTER TABLE … "+statementName(action))
+	}
+	if err != nil || fill == nil {
+		return Result{Command: alter}, err
+	}
+	alter.Computed = true
+	values, err := b.columnValues(t, fill, alter.To)
+	return Result{Command: alter, Query: values}, err
+}
+
+// columnValues binds a query for each row's address and its value in a new column.
+func (b *binder) columnValues(t target, node ast.Expr, column arrow.Field) (*logical.Query, error) {
+	// Without a block there is no sub-select, whose join would not keep the rows in stored order.
+	c := &clause{name: "ALTER TABLE", scope: &scope{entries: t.entries}}
+	value, err := b.assigned(node, c, &schema.Field{Name: column.Name, Arrow: column})
+	if err != nil {
+		return nil, err
+	}
+	q := b.newBlock(t.relation, nil)
+	values, err := b.computed(q, value, column.Name)
+	if err != nil {
+		return nil, err
+	}
+	return outputs(q.node, []*expr.Column{t.address, values}), nil
+}
+
+// fieldAt resolves a column, or a field of a struct column.
+func fieldAt(table *schema.Schema, path []string) (*schema.Field, error) {
+	columns, err := columnsNamed(table, path[:1])
+	if err != nil {
+		return nil, err
+	}
+	field := columns[0]
+	for _, name := range path[1:] {
+		child := fieldNamed(field.Children, name)
+		if child == nil || field.Arrow.Type.ID() != arrow.STRUCT {
+			return nil, errs.New(errs.Invalid, "%s has no field %.200q", field.Path(), name)
+		}
+		field = child
+	}
+	return field, nil
+}
+
+func checkNameIsFree(fields []*schema.Field, name string, except int32) error {
+	for _, field := range fields {
+		if field.ID != except && strings.EqualFold(field.Name, name) {
+			return errs.New(errs.Exists, "there is already a column %q", field.Path())
+		}
+	}
+	return nil
+}

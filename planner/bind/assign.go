@@ -1,0 +1,102 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/schema"
+)
+
+// stagingType is the type in which values travel to a column. A vector travels
+// as a list, so that the writer can name the row whose length is wrong.
+func stagingType(column *schema.Field) arrow.DataType {
+	if vector, ok := column.Arrow.Type.(*arrow.FixedSizeListType); ok {
+		return arrow.ListOf(vector.Elem())
+	}
+	return column.Arrow.Type
+}
+
+// convert prepares a value for a column.
+func convert(e expr.Expr, column *schema.Field) (expr.Expr, error) {
+	if arrow.TypeEqual(e.Type(), column.Arrow.Type) {
+		return e, nil
+	}
+	cast, err := expr.Cast(e, stagingType(column))
+	if err != nil {
+		return nil, about("column "+quoteName(column.Name), err)
+	}
+	return cast, nil
+}
+
+// assigned binds the value that a statement gives a column.
+func (b *binder) assigned(node ast.Expr, c *clause, column *schema.Field) (expr.Expr, error) {
+	e, err := b.value(node, c, stagingType(column))
+	if err != nil {
+		return nil, about("column "+quoteName(column.Name), err)
+	}
+	e, err = convert(e, column)
+	return e, b.at(node, err)
+}
+
+// fieldNamed returns the field that name stands for, or nil.
+func fieldNamed(fields []*schema.Field, name string) *schema.Field {
+	found, rival := bestMatch(name, len(fields), func(i int) (string, bool) { return fields[i].Name, true })
+	if found < 0 || rival >= 0 {
+		return nil
+	}
+	return fields[found]
+}
+
+// columnsNamed resolves the columns that a statement writes.
+func columnsNamed(table *schema.Schema, names []string) ([]*schema.Field, error) {
+	columns := make([]*schema.Field, len(names))
+	for i, name := range names {
+		column := fieldNamed(table.Fields, name)
+		if column == nil {
+			return nil, errs.New(errs.Invalid, "the table has no column %.200q%s", name, errs.Suggest(name, table.Names()))
+		}
+		if slices.Contains(columns, column) {
+			return nil, errs.New(errs.Invalid, "column %q is given twice", column.Name)
+		}
+		columns[i] = column
+	}
+	return columns, nil
+}
+
+// columnsOrAll is columnsNamed for a list that may be left out.
+func columnsOrAll(table *schema.Schema, names []string) ([]*schema.Field, error) {
+	if len(names) == 0 {
+		return table.Fields, nil
+	}
+	return columnsNamed(table, names)
+}
+
+func checkValueCount(columns []*schema.Field, values int) error {
+	if len(columns) == values {
+		return nil
+	}
+	return errs.New(errs.Invalid, "%d values are given for %d columns (%s)",
+		values, len(columns), joined(columns[:min(len(columns), 20)], ", ", func(f *schema.Field) string { return quoteName(f.Name) }))
+}
+
+// computed returns a column of the block's tree that holds the values of e.
+func (b *binder) computed(q *block, e expr.Expr, name string) (*expr.Column, error) {
+	it := item{name: name, value: e}
+	if err := b.prepare(q, nil, &it.value); err != nil {
+		return nil, err
+	}
+	b.project(q, &it)
+	return it.value.(*expr.Column), nil
+}
+
+func namesOf(entries []entry) []string {
+	names := make([]string, len(entries))
+	for i, e := range entries {
+		names[i] = e.name
+	}
+	return names
+}
