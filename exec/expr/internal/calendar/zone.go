@@ -63,11 +63,11 @@ func Instant(local int64, zone *time.Location) int64 {
 }
 
 // AddZoned moves an instant: by months and days on the zone's calendar, and by
-// the rest in elapsed time. If any part goes back, the smallest is applied first.
+// the rest in elapsed time. If any part goes back, the time is applied first.
 func AddZoned(instant int64, by Interval, zone *time.Location) (_ int64, err error) {
 	steps := [...]Interval{{Months: by.Months}, {Days: by.Days}, {Micros: by.Micros}}
 	if by.Months < 0 || by.Days < 0 || by.Micros < 0 {
-		steps[0], steps[2] = steps[2], steps[0]
+		steps = [...]Interval{steps[2], steps[0], steps[1]}
 	}
 	for _, step := range steps {
 		if step.Months == 0 && step.Days == 0 {

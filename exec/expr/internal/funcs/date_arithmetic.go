@@ -3,6 +3,7 @@ package funcs
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -47,7 +48,7 @@ func init() {
 		return scaleInterval(v, func(x float64) float64 { return x / by })
 	}), interval, double)
 
-	for _, t := range append([]arrow.DataType{timeOfDay}, moments...) {
+	for _, t := range append(slices.Clone(moments), timeOfDay) {
 		def("date_diff datediff", bigint, difference(false), text, t, t)
 		def("date_sub datesub", bigint, difference(true), text, t, t)
 	}

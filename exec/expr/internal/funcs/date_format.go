@@ -2,9 +2,8 @@ package funcs
 
 import (
 	"cmp"
+	"slices"
 	"time"
-
-	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/javelin/javelin/exec/expr/internal/calendar"
 	"github.com/javelin/javelin/exec/expr/internal/types"
@@ -13,7 +12,7 @@ import (
 )
 
 func init() {
-	for _, t := range append([]arrow.DataType{types.TimestampNs}, moments...) {
+	for _, t := range append(slices.Clone(moments), types.TimestampNs) {
 		def("strftime", text, strftime, t, text)
 		def("strftime", text, swapped(strftime), text, t)
 	}

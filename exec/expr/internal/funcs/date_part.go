@@ -51,8 +51,7 @@ func parsePart(name string) (calendar.Part, error) {
 }
 
 func init() {
-	sources := append([]arrow.DataType{timeOfDay, interval}, moments...)
-	slices.Reverse(sources)
+	sources := append(slices.Clone(moments), timeOfDay, interval)
 	for _, names := range []string{
 		"century", "day dayofmonth", "dayofweek weekday", "dayofyear", "decade", "epoch", "era", "hour", "isodow", "isoyear",
 		"julian", "microsecond", "millennium", "millisecond", "minute", "month", "quarter", "second", "timezone",
