@@ -64,19 +64,20 @@ func Instant(local int64, zone *time.Location) int64 {
 
 // AddZoned moves an instant: by months and days on the zone's calendar, and by
 // the rest in elapsed time. If any part goes back, the time is applied first.
-func AddZoned(instant int64, by Interval, zone *time.Location) (_ int64, err error) {
+func AddZoned(instant int64, by Interval, zone *time.Location) (int64, error) {
 	steps := [...]Interval{{Months: by.Months}, {Days: by.Days}, {Micros: by.Micros}}
 	if by.Months < 0 || by.Days < 0 || by.Micros < 0 {
 		steps = [...]Interval{steps[2], steps[0], steps[1]}
 	}
 	for _, step := range steps {
-		if step.Months == 0 && step.Days == 0 {
-			instant, err = MulAdd(instant, 1, step.Micros)
-		} else if instant, err = Add(Local(instant, zone), step); err == nil {
-			instant = Instant(instant, zone)
-		}
+		offset := Offset(instant, zone)
+		local, err := Add(instant+offset, step)
 		if err != nil {
 			return 0, err
+		}
+		// Days, unlike months, stay on their side of an hour that the clocks repeat.
+		if instant = local - offset; step.Months != 0 || step.Days != 0 && Offset(instant, zone) != offset {
+			instant = Instant(local, zone)
 		}
 	}
 	return instant, nil

@@ -103,16 +103,13 @@ func elapsed(c *Call) (*vec.Vec, error) {
 		if to-from < 0 {
 			return calendar.Interval{}, calendar.ErrRange
 		}
-		local := calendar.Local(from, zone)
-		days := max(0, calendar.Local(to, zone)-local) / calendar.Day
-		if days > 0 {
-			from = calendar.Instant(local+days*calendar.Day, zone)
-		}
-		out := calendar.Interval{Days: int32(days), Micros: to - from}
+		out := calendar.Interval{Days: int32(max(0, calendar.Local(to, zone)-calendar.Local(from, zone)) / calendar.Day)}
+		from, err := calendar.AddZoned(from, out, zone)
+		out.Micros = to - from
 		if c.int(0, i) < c.int(1, i) {
 			out = out.Negate()
 		}
-		return out, nil
+		return out, err
 	})
 }
 
