@@ -30,13 +30,27 @@ func (m compatMode) schema(schema *arrow.Schema) *arrow.Schema {
 	if !m.active() {
 		return schema
 	}
+	return mapFields(schema, m.field)
+}
+
+// parameterSchema keeps time zones, without which a value would be read in the session's.
+func (m compatMode) parameterSchema(schema *arrow.Schema) *arrow.Schema {
 	return mapFields(schema, func(field arrow.Field) arrow.Field {
-		field = plainField(field)
-		if m == compatText && arrow.IsNested(field.Type.ID()) {
-			field.Type = arrow.BinaryTypes.String
+		if field.Type.ID() == arrow.TIMESTAMP {
+			return field
 		}
-		return field
+		return m.field(field)
 	})
+}
+
+func (m compatMode) field(field arrow.Field) arrow.Field {
+	if m.active() {
+		field = plainField(field)
+	}
+	if m == compatText && arrow.IsNested(field.Type.ID()) {
+		field.Type = arrow.BinaryTypes.String
+	}
+	return field
 }
 
 func plainField(field arrow.Field) arrow.Field {
@@ -76,6 +90,8 @@ func plainType(t arrow.DataType) arrow.DataType {
 			return arrow.BinaryTypes.String
 		}
 		return &arrow.Decimal128Type{Precision: t.GetPrecision(), Scale: t.GetScale()}
+	case *arrow.TimestampType: // JDBC's getObject throws for a zoned one
+		return &arrow.TimestampType{Unit: t.Unit}
 	case *arrow.LargeStringType, *arrow.StringViewType:
 		return arrow.BinaryTypes.String
 	case *arrow.LargeBinaryType, *arrow.BinaryViewType, *arrow.FixedSizeBinaryType:
@@ -127,6 +143,10 @@ func convertArray(a arrow.Array, to arrow.DataType) (arrow.Array, error) {
 		return convertArray(a.Storage(), to)
 	case *array.Dictionary:
 		return decodeDictionary(a, to)
+	case *array.Timestamp:
+		utc := array.NewData(to, a.Len(), a.Data().Buffers(), nil, a.NullN(), a.Data().Offset())
+		defer utc.Release()
+		return array.MakeFromData(utc), nil
 	}
 	nested := arrow.IsNested(a.DataType().ID())
 	switch {

@@ -54,7 +54,7 @@ func (s *service) createPrepared(ctx context.Context, request *pb.ActionCreatePr
 	}
 	result.DatasetSchema = serializeSchema(schema)
 	if description.Params != nil && description.Params.NumFields() > 0 {
-		result.ParameterSchema = serializeSchema(format.compat().schema(description.Params))
+		result.ParameterSchema = serializeSchema(format.compat().parameterSchema(description.Params))
 	}
 	return result, nil
 }

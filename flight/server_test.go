@@ -69,12 +69,13 @@ type fixture struct {
 	store  *hookedStore
 }
 
-func start(t testing.TB, config Config) fixture {
+func start(t testing.TB, config Config, options ...grpc.DialOption) fixture {
 	files := &hookedStore{Store: must(store.OpenLocal(testkit.Fixture(t, "testdata/serving/items.py")))}
 	config.Store, config.Logger = files, slog.New(slog.DiscardHandler)
 	server, listener := must(New(config)), must(net.Listen("tcp", "127.0.0.1:0"))
 	go server.Serve(listener)
-	client := must(flightsql.NewClient(listener.Addr().String(), nil, nil, grpc.WithTransportCredentials(insecure.NewCredentials())))
+	options = append(options, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	client := must(flightsql.NewClient(listener.Addr().String(), nil, nil, options...))
 	t.Cleanup(func() {
 		client.Close()
 		server.Shutdown(t.Context())
@@ -257,6 +258,16 @@ func TestCatalogCommands(t *testing.T) {
 	} {
 		if got, _ := column.Metadata.GetValue(key); got != want {
 			t.Errorf("%s is %q, want %q", key, got, want)
+		}
+	}
+}
+
+func TestAJDBCDriverThatNamesItselfGetsPlainTypes(t *testing.T) {
+	for agent, want := range map[string]arrow.Type{"JDBC Flight SQL Driver 19.0.0": arrow.INT16, "other": arrow.UINT8} {
+		f := start(t, Config{}, grpc.WithUserAgent(agent))
+		result := must(f.GetExecuteSchema(t.Context(), "SELECT 1::UTINYINT"))
+		if got := must(arrowflight.DeserializeSchema(result.Schema, f.Alloc)).Field(0).Type; got.ID() != want {
+			t.Errorf("%s got %v", agent, got)
 		}
 	}
 }

@@ -41,6 +41,7 @@ COLUMNS = {
     ),
     "day": (pa.array([datetime.date(2024, 2, 29), None, datetime.date(1969, 12, 31)]), pa.date32()),
 }
+ZONED = "SELECT TIMESTAMPTZ '2024-01-01 12:00:00+02' AS t"
 STORED = pa.table({name: column for name, (column, _) in COLUMNS.items()})
 
 
@@ -78,7 +79,8 @@ def test_plain_types_hold_the_same_values(server, skip):
         assert duck.from_arrow(rows).select("half, vec").fetchall()[-1] == (-2, (3, 4))
 
 
-def test_extensions_and_wide_decimals(server):
+def test_extensions_wide_decimals_and_zones(server):
+    assert fetch(server, "on", ZONED)[1].to_pylist() == [{"t": datetime.datetime(2024, 1, 1, 10)}]
     assert fetch(server, "on", "FROM extended")[1].to_pylist() == [{"id": b"0123456789abcdef"}]
     assert fetch(server, "on", "FROM wide")[1].to_pylist() == [{"n": str(10**50)}]
 
@@ -114,6 +116,7 @@ class TestJdbc:
             "2024-02-29",
         ]
         assert result["rows"][:2] == [first, [None] * len(COLUMNS)]
+        assert jdbc.query(ZONED)["rows"] == [["2024-01-01T10:00:00"]]
         assert result["columns"][3] == ["money", "DECIMAL", 9, 2]
         assert [c["COLUMN_NAME"] for c in jdbc.records("getColumns", None, None, "odd", "%")] == list(COLUMNS)
 

@@ -7,6 +7,7 @@ import select
 import subprocess
 import sys
 import termios
+import time
 
 import pytest
 
@@ -63,6 +64,7 @@ def test_statements_commands_and_history(terminal):
     shell.run("FROM items WHERE id = 7;", "item 7", "… 32 values]", "(1 row)", "Time: ")
     shell.run("SELECT nmae FROM items;", "Error: ", '"name"')
     shell.run(".tables", "sales", "orders")
+    shell.run(".schema sales.orders", "item_id")
     shell.run("USE sales;", "OK")
     shell.run(".format csv")
     shell.run("FROM orders;", "order_id,item_id", "3,11")
@@ -70,13 +72,23 @@ def test_statements_commands_and_history(terminal):
     assert shell.process.wait(30) == 0
 
     shell = terminal()
-    shell.run("\x10" * 6, "item 7")  # Ctrl-P, back to the statement of two lines
+    shell.run("\x10" * 7, "item 7")  # Ctrl-P, back to the statement of two lines
 
 
 def test_completion(terminal):
     shell = terminal()
     shell.run("sel\t item_\t + 100 FROM sal\t.orders;", "111")
     shell.run(".tab\t", "orders")
+
+
+def test_ctrl_c_cancels_and_the_shell_goes_on(terminal):
+    shell = terminal()
+    shell.type("SELECT 'abandoned\r", " ... ")
+    shell.type("\x03", "javelin> ")
+    shell.type("SELECT max(a.id + b.id * c.id) FROM items a, items b, items c;\r", "\n")
+    time.sleep(0.5)
+    shell.type("\x03", "Cancelled.", "javelin> ")
+    shell.run("SELECT 6 * 7;", "42")
 
 
 def test_a_script_stops_at_its_first_error(javelin_bin, items_root):
