@@ -165,6 +165,7 @@ func (c *commit) publish(ctx context.Context, d *draft, data []byte) (*Snapshot,
 		}
 	}
 	c.keepFiles(d)
+	t.writeHint(ctx, d.name.version)
 	if stated, err := t.statManifest(ctx, d.name); err == nil {
 		if committed, err := t.load(ctx, stated); err == nil {
 			return committed, nil
@@ -181,6 +182,30 @@ func (c *commit) publish(ctx context.Context, d *draft, data []byte) (*Snapshot,
 		committed.rows += f.LiveRows()
 	}
 	return committed, err
+}
+
+// hintPath is where a recent version is noted, for readers to probe upward from.
+func (t *Table) hintPath() string { return join(t.path, versionsDir+"/latest_version_hint.json") }
+
+// writeHint may fail unnoticed, as a hint may be stale or missing. It acts only
+// now and then, because syncing a file costs more than a few probes.
+func (t *Table) writeHint(ctx context.Context, version uint64) {
+	const every = 8
+	if version%every == 0 {
+		t.replaceFile(ctx, t.hintPath(), fmt.Appendf(nil, `{"version":%d}`, version))
+	}
+}
+
+func (t *Table) replaceFile(ctx context.Context, path string, data []byte) error {
+	out, err := t.store.Create(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer out.Abort()
+	if _, err := out.Write(data); err != nil {
+		return err
+	}
+	return out.Commit()
 }
 
 func (c *commit) keepFiles(d *draft) {

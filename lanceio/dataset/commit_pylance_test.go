@@ -98,7 +98,7 @@ func TestPylanceReadsEveryOperationAndGoesOn(t *testing.T) {
 		s.commit(Project{edited(s.Snapshot, 3, func(f *filepb.Field) { f.Name = s.copied })})
 		s.copied = ""
 		s.commit(Project{edited(s.Snapshot, 3, nil)})
-		if len(s.Indexes()) != 2 || len(s.Fragment(0).Proto.Files) != 1 {
+		if len(s.Indexes()) != 3 || len(s.Fragment(0).Proto.Files) != 1 {
 			t.Errorf("%s ends with %d segments and the fragment %v", name, len(s.Indexes()), s.Fragment(0).Proto)
 		}
 		check(t, os.WriteFile(root.path(name+".json"), must(json.Marshal(s.expected)), 0o644))

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/lanceio/schema"
@@ -136,6 +137,8 @@ func TestCommitsKeepWhatTheyDoNotUnderstand(t *testing.T) {
 	unknown := protowire.AppendString(protowire.AppendTag(nil, 900, protowire.BytesType), "later")
 	s := rewriteManifest(t, newPoints(t, true), func(d *draft) {
 		d.indexes = append(d.indexes, segmentOf("strange", []int32{1}, 0, 1, 2))
+		d.indexes = append(d.indexes, segmentOf("known", []int32{2}, 0, 1, 2))
+		d.indexes[1].IndexDetails = &anypb.Any{TypeUrl: "/lance.index.pb.VectorIndexDetails"}
 		d.next.Config = map[string]string{"key": "value"}
 		d.next.ProtoReflect().SetUnknown(unknown)
 		d.next.Fragments[0].ProtoReflect().SetUnknown(unknown)
@@ -150,8 +153,10 @@ func TestCommitsKeepWhatTheyDoNotUnderstand(t *testing.T) {
 			t.Errorf("unknown fields became %q", got)
 		}
 	}
-	if covers := must(coverage(s.Indexes()[0])); m.Config["key"] != "value" || covers.Contains(3) || !covers.Contains(4) {
-		t.Errorf("the config is %v, and the index covers %v", m.Config, covers)
+	// Fragment 3 has the updated row, and 4 the moved ones.
+	strange, known := must(coverage(s.Indexes()[0])), must(coverage(s.Indexes()[1]))
+	if m.Config["key"] != "value" || strange.Maximum() != 2 || known.Contains(3) || !known.Contains(4) {
+		t.Errorf("the config is %v, and the indexes cover %v and %v", m.Config, strange, known)
 	}
 
 	s = rewriteManifest(t, s, func(d *draft) { d.next.WriterFeatureFlags |= 1 << 15 })

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/store"
 )
 
 // Drop removes the table with all its versions, tags and branches. The table
@@ -34,6 +35,9 @@ func (t *Table) Drop(ctx context.Context) error {
 	}
 	ctx = context.WithoutCancel(ctx)
 	if err := t.dropManifests(ctx); err != nil {
+		return err
+	}
+	if err := store.SyncDeletes(t.store, join(t.path, versionsDir)); err != nil {
 		return err
 	}
 	for _, entry := range paths {
@@ -77,9 +81,6 @@ func (t *Table) dropManifests(ctx context.Context) error {
 		}
 	}
 }
-
-// hintPath is where Lance notes a recent version, to probe upward from.
-func (t *Table) hintPath() string { return join(t.path, versionsDir+"/latest_version_hint.json") }
 
 type walked struct {
 	path              string

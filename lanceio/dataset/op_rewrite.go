@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"context"
+	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"google.golang.org/protobuf/proto"
@@ -27,7 +28,7 @@ func (r Reserve) apply(_ context.Context, d *draft) error {
 
 // Rewrite moves rows to new fragments without changing them. It loses to a
 // commit that touched the old fragments. A segment goes on covering a group
-// that it covered wholly, if the table has stable row ids or it is Remapped.
+// that it covered wholly, if it holds stable row ids or is Remapped.
 type Rewrite struct {
 	// Groups each got, by Replace, all live rows of some fragments and no other.
 	Groups []*Writer
@@ -126,7 +127,7 @@ func (d *draft) moveCoverage(rewrite *tablepb.Transaction_Rewrite) error {
 			}
 		}
 		switch {
-		case remapped[i] != nil || touched && d.latest.StableRowIDs():
+		case remapped[i] != nil || touched && d.latest.HoldsStableIDs(segment):
 			if d.indexes[i], err = withCoverage(segment, covers); err != nil {
 				return err
 			}
@@ -139,6 +140,21 @@ func (d *draft) moveCoverage(rewrite *tablepb.Transaction_Rewrite) error {
 		}
 	}
 	return nil
+}
+
+// stableIDVersions has, for each kind of index known to store stable row ids,
+// the last version that does. Zone maps and B-trees from version 1, among
+// others, store addresses on any table.
+var stableIDVersions = map[string]int32{
+	"BTreeIndexDetails": 0, "BitmapIndexDetails": 0, "InvertedIndexDetails": 2,
+	"LabelListIndexDetails": 1, "NGramIndexDetails": 0, "VectorIndexDetails": 2,
+}
+
+// HoldsStableIDs reports whether a segment's files stay right when rows move.
+func (s *Snapshot) HoldsStableIDs(segment *tablepb.IndexMetadata) bool {
+	url := segment.IndexDetails.GetTypeUrl()
+	last, known := stableIDVersions[url[strings.LastIndexAny(url, "./")+1:]]
+	return s.StableRowIDs() && known && segment.GetIndexVersion() <= last
 }
 
 func idsOf(fragments []*tablepb.DataFragment) *roaring.Bitmap {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/store"
 )
 
 var tagName = regexp.MustCompile(`^[\pL\pN_-]+(\.[\pL\pN_-]+)*$`)
@@ -60,15 +61,7 @@ func (t *Table) UpdateTag(ctx context.Context, name string, version uint64) erro
 	if err != nil {
 		return err
 	}
-	out, err := t.store.Create(ctx, t.refPath(tagsDir, name))
-	if err != nil {
-		return err
-	}
-	defer out.Abort()
-	if _, err := out.Write(data); err != nil {
-		return err
-	}
-	return out.Commit()
+	return t.replaceFile(ctx, t.refPath(tagsDir, name), data)
 }
 
 func (t *Table) encodeTag(ctx context.Context, version uint64, fields map[string]any) ([]byte, error) {
@@ -86,7 +79,10 @@ func (t *Table) DeleteTag(ctx context.Context, name string) error {
 	if _, err := t.Tag(ctx, name); err != nil && !errs.Is(err, errs.Corrupt) {
 		return err
 	}
-	return t.store.Delete(ctx, t.refPath(tagsDir, name))
+	if err := t.store.Delete(ctx, t.refPath(tagsDir, name)); err != nil {
+		return err
+	}
+	return store.SyncDeletes(t.store, join(t.home, tagsDir))
 }
 
 // VersionNumbers returns the versions that exist, oldest first. It reads none.
@@ -140,7 +136,7 @@ func (t *Table) RemoveVersions(ctx context.Context, versions []uint64) (removed 
 		}
 		removed = append(removed, name.version)
 	}
-	return removed, nil
+	return removed, store.SyncDeletes(t.store, join(t.path, versionsDir))
 }
 
 func (t *Table) pinnedVersions(ctx context.Context) (map[uint64]bool, error) {

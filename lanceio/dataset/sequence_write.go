@@ -31,7 +31,7 @@ func (q idSequence) encode() ([]byte, error) {
 		}
 	}
 	for start, end := 0, 0; start < len(q); start = end {
-		for end = start + 1; end < len(q) && q[end].first > q[end-1].first; {
+		for end = start + 1; end < len(q) && uint64(q[end].first) >= q[end-1].end(); {
 			end++
 		}
 		if stretch := q[start:end]; stretch.rows() >= shortStretch || len(stretch) == len(q) {

@@ -67,9 +67,9 @@ func Compact(ctx context.Context, base *dataset.Snapshot, options CompactOptions
 	return done, err
 }
 
-// commitRewrite decides what becomes of the indexes. With stable row ids they
-// follow the rows. Otherwise a segment holds the old addresses, and so covers the
-// moved rows only if it is written again and listed in rewrite.Remapped, under
+// commitRewrite decides what becomes of the indexes. A segment for which
+// base.HoldsStableIDs follows the rows. Any other holds their old addresses, and
+// covers them only if it is written again and listed in rewrite.Remapped, under
 // fragment ids from dataset.Reserve. None is, so those rows count as unindexed.
 func commitRewrite(ctx context.Context, base *dataset.Snapshot, rewrite dataset.Rewrite) (*dataset.Snapshot, error) {
 	return base.Table().Commit(ctx, base, rewrite)

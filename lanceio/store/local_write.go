@@ -48,6 +48,19 @@ func (l *Local) Delete(ctx context.Context, name string) error {
 	return err
 }
 
+// SyncDeletes makes the deletions from a folder durable. On an object store they
+// already are.
+func SyncDeletes(st Store, dir string) error {
+	local, ok := st.(*Local)
+	if !ok {
+		return nil
+	}
+	if err := classify(dir, local.sync(cmp.Or(dir, "."))); !errs.Is(err, errs.NotFound) {
+		return err
+	}
+	return nil
+}
+
 func (l *Local) stage(ctx context.Context, name string) (*localWriter, error) {
 	if err := cmp.Or(ctx.Err(), CheckPath(name)); err != nil {
 		return nil, err

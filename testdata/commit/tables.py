@@ -27,6 +27,7 @@ def write(root: Path) -> None:
     for name, options in VARIANTS.items():
         table = lance.write_dataset(rows(range(300)), root / f"{name}.lance", max_rows_per_file=100, **options)
         table.create_scalar_index("w", "BTREE")
+        table.create_scalar_index("id", "ZONEMAP" if name == "v21" else "BITMAP")
         table.create_index("vec", "IVF_FLAT", num_partitions=1)
 
 
@@ -37,6 +38,7 @@ def check_version(table: lance.LanceDataset, want: dict[str, list[int]]) -> None
     values = sorted(want["w"])
     assert sorted(table.to_table(["w"], filter="w >= 0")["w"].to_pylist()) == values
     assert sorted(table.to_table(["w"], filter="w < 150")["w"].to_pylist()) == [w for w in values if w < 150]
+    assert sorted(table.to_table(["id"], filter="id >= 0")["id"].to_pylist()) == want["id"]
     if values:
         found = table.to_table(["w"], nearest={"column": "vec", "q": [0, 0], "k": 200})
         assert found["w"].to_pylist() == values[:200], f"{table.uri} at {table.version}: {found['w'].to_pylist()}"
