@@ -29,7 +29,7 @@ func TestFailuresAreClearAndFreeEverything(t *testing.T) {
 		{must(Join(JoinSpec{Kind: SingleJoin, Left: j.u, Right: j.t})), 1 << 30, errs.Invalid, "more than one row"},
 		{j.aggregate(j.t, "", nil, "sum(99999999999999999999999999999999999999)"), 1 << 30, errs.Invalid, "overflows"},
 		{j.aggregate(j.t, "", nil, "quantile_cont(x, 2)"), 1 << 30, errs.Invalid, "from -1 to 1"},
-		{j.aggregate(j.t, "", nil, "list(s)", "list(p)"), tinyPool, errs.Exhausted, "--memory-limit"},
+		{j.aggregate(j.t, "", nil, "list(s)", "list(p)", "list(l)", "list(x)"), tinyPool, errs.Exhausted, "--memory-limit"},
 		{over("ntile(0)", "", Frame{}), 1 << 30, errs.Invalid, "at least 1"},
 		{over("sum(x)", "x", Frame{Start: Bound{Preceding, expr.Int(-1)}}), 1 << 30, errs.Invalid, "negative"},
 		{over("sum(x)", "", Frame{}), tinyPool, errs.Exhausted, "window's partition"},

@@ -185,7 +185,7 @@ func (j *join) describe() string {
 
 func (j *join) Open(ctx context.Context, env *exec.Env, _ int) (batch.Stream, error) {
 	return start(ctx, env, j, func(r *run) error {
-		return (&joiner{join: j, run: r}).joinStreams(r.open(j.Left), r.open(j.Right), 0)
+		return (&joiner{join: j, run: r, byParts: j.Left.Parts() > 1 && !j.Kind.keepsRight()}).joinStreams(r.open(j.Left), r.open(j.Right), 0)
 	})
 }
 

@@ -26,8 +26,10 @@ const (
 type joiner struct {
 	*join
 	*run
-	rows keys.Rows
-	ids  []int32
+	// byParts lets the parts of Left be probed side by side, if the right side fits.
+	byParts bool
+	rows    keys.Rows
+	ids     []int32
 	// These describe the whole right side, for nullAware.
 	rightHasRow, rightHasNull bool
 }
@@ -44,7 +46,8 @@ func (j *joiner) joinStreams(left, right batch.Stream, depth int) error {
 		return err
 	case last:
 		return j.joinBlock(left, block, nil, true)
-	case len(j.LeftKeys) > 0 && depth < maxJoinDepth:
+	}
+	if j.byParts = false; len(j.LeftKeys) > 0 && depth < maxJoinDepth {
 		return j.joinPartitions(left, right, block, memory, depth)
 	}
 	saved := j.space.NewFile(left.Schema())
@@ -227,22 +230,16 @@ func (j *joiner) joinBlock(left batch.Stream, block []arrow.RecordBatch, saved *
 		return err
 	}
 	defer t.rows.Release()
-	if len(t.order) > 0 || j.Kind.keepsLeft() || j.Kind >= AntiJoin || saved != nil {
-		p, number := &prober{joiner: j, built: t, last: last}, 0
-		err := batch.ForEach(j.ctx, left, func(b arrow.RecordBatch) error {
-			states := make([]matchState, b.NumRows())
-			if saved != nil {
-				if number == len(*saved) {
-					*saved = append(*saved, states)
-				}
-				states = (*saved)[number]
-				number++
-			}
-			return p.probe(b, states)
-		})
-		if err != nil {
-			return err
-		}
+	switch {
+	case len(t.order) == 0 && !j.Kind.keepsLeft() && j.Kind < AntiJoin && saved == nil:
+		// No left row can be output, so none is read.
+	case j.byParts:
+		err = batch.ForEach(j.ctx, j.open(&probing{shape{j.schema, nil, j.Left.Parts()}, j, t}), j.emit)
+	default:
+		err = (&prober{joiner: j, built: t, last: last}).probeAll(left, saved)
+	}
+	if err != nil {
+		return err
 	}
 	var unmatched []int32
 	for row, matched := range t.matched {

@@ -1,10 +1,14 @@
 package rel
 
 import (
+	"context"
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/javelin/javelin/exec"
 	"github.com/javelin/javelin/exec/expr"
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/errs"
@@ -33,6 +37,41 @@ type prober struct {
 	settled int32
 }
 
+// probing is the left parts of a join, each joined with the same built rows.
+type probing struct {
+	shape
+	owner *joiner
+	built *built
+}
+
+func (n *probing) String() string { return "Probe" }
+
+func (n *probing) Open(ctx context.Context, env *exec.Env, part int) (batch.Stream, error) {
+	return start(ctx, env, n, func(r *run) error {
+		left, err := env.Open(r.ctx, n.owner.Left, part)
+		if err != nil {
+			return err
+		}
+		own := &joiner{join: n.owner.join, run: r, rightHasRow: n.owner.rightHasRow, rightHasNull: n.owner.rightHasNull}
+		return (&prober{joiner: own, built: n.built, last: true}).probeAll(left, nil)
+	})
+}
+
+func (p *prober) probeAll(left batch.Stream, saved *savedStates) error {
+	number := 0
+	return batch.ForEach(p.ctx, left, func(b arrow.RecordBatch) error {
+		states := make([]matchState, b.NumRows())
+		if saved != nil {
+			if number == len(*saved) {
+				*saved = append(*saved, states)
+			}
+			states = (*saved)[number]
+			number++
+		}
+		return p.probe(b, states)
+	})
+}
+
 func (p *prober) probe(left arrow.RecordBatch, states []matchState) error {
 	columns, err := p.loadKeys(left, p.LeftKeys)
 	if err != nil {
@@ -44,6 +83,7 @@ func (p *prober) probe(left arrow.RecordBatch, states []matchState) error {
 	p.left, p.states, p.settled = left, states, 0
 	pairs, untested := p.Kind.pairsRows(), p.Residual == nil && p.Test == nil
 	room := rowsThatFit(widthOf(left) + p.built.width)
+	p.lefts, p.rights = slices.Grow(p.lefts, min(room, len(p.ids))), slices.Grow(p.rights, min(room, len(p.ids)))
 	for row, id := range p.ids {
 		if id < 0 {
 			continue

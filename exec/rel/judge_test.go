@@ -21,7 +21,7 @@ import (
 	"github.com/javelin/javelin/lanceio/budget"
 )
 
-const tinyPool = 48 << 10
+const tinyPool = 96 << 10
 
 // judge runs plans, and at the end of the test has DuckDB run the same SQL.
 type judge struct {

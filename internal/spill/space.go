@@ -23,8 +23,9 @@ import (
 // maxSpaceBytes bounds the files that one operator has at a time.
 const maxSpaceBytes = 256 << 30
 
-// Allowance is the memory of something that can spill: at most a quarter of the
-// pool, and none of the last quarter, which is left for what cannot spill.
+// Allowance is the memory of something that can spill: at most an eighth of the
+// pool, since garbage doubles it and a plan has several, and none of the last
+// quarter, which is left for what cannot spill.
 type Allowance struct {
 	pool *budget.Pool
 	held *budget.Reservation
@@ -40,7 +41,7 @@ func (a Allowance) Most() int64 {
 	if a.pool.Limit() == 0 {
 		return math.MaxInt64
 	}
-	return a.pool.Limit() / 4
+	return a.pool.Limit() / 8
 }
 
 // Hold makes total the bytes held, or reports false: then it is time to spill.
@@ -50,7 +51,7 @@ func (a Allowance) Hold(total int64) bool {
 		a.held.Shrink(-more)
 		return true
 	}
-	if total > a.Most() || a.pool.Limit() > 0 && a.pool.Used()+more > a.pool.Limit()-a.Most() {
+	if total > a.Most() || a.pool.Limit() > 0 && a.pool.Used()+more > a.pool.Limit()-2*a.Most() {
 		return false
 	}
 	return a.held.Grow(more) == nil

@@ -118,8 +118,11 @@ func (t *Table) Size() int64 {
 	return int64(cap(t.keys)*int(unsafe.Sizeof(key{})) + 8*len(t.slots) + cap(t.long))
 }
 
-// Find returns the number of each row's key, or -1, reusing ids.
+// Find returns the number of each row's key, or -1, reusing ids. It only reads t.
 func (t *Table) Find(r *Rows, ids []int32) []int32 {
+	if t.slots == nil {
+		return slices.Repeat([]int32{-1}, len(r.keys))
+	}
 	ids, _ = t.look(r, ids, false)
 	return ids
 }
@@ -127,10 +130,19 @@ func (t *Table) Find(r *Rows, ids []int32) []int32 {
 // Add is Find that adds the missing keys. It also returns the rows that brought them.
 func (t *Table) Add(r *Rows, ids []int32) (_, added []int32) { return t.look(r, ids, true) }
 
+// cachedSlots is about what the processor's own caches hold.
+const cachedSlots = 1 << 16
+
 func (t *Table) look(r *Rows, ids []int32, add bool) (_, added []int32) {
 	ids = slices.Grow(ids[:0], len(r.keys))[:len(r.keys)]
+	if len(t.slots) > cachedSlots {
+		// These loads do not depend on each other, so their cache misses overlap.
+		for row, k := range r.keys {
+			ids[row] = int32(t.slots[k.hash()>>32&uint64(len(t.slots)-1)])
+		}
+	}
 	for row, k := range r.keys {
-		if 2*len(t.keys) >= len(t.slots) {
+		if add && 2*len(t.keys) >= len(t.slots) {
 			t.grow()
 		}
 		hash, mask := k.hash()>>32, uint64(len(t.slots)-1)
