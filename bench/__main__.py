@@ -8,6 +8,7 @@ from bench import harness
 # Each is a module of this package with `run(options) -> list[Row]`.
 BENCHMARKS = [
     "decoding",
+    "ingest",
     "search",
     "sql",
     "stream",
