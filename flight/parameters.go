@@ -3,6 +3,7 @@ package flight
 import (
 	"bytes"
 	"context"
+	"io"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -16,7 +17,10 @@ import (
 )
 
 // maxParameterBytes bounds the values bound to one statement for a later call.
-const maxParameterBytes = 64 << 20
+const (
+	maxParameterBytes        = 64 << 20
+	maxDecodedParameterBytes = 2 * maxParameterBytes
+)
 
 // Parameters live in memory that the garbage collector owns, so the arrays of
 // this file are never released.
@@ -30,7 +34,7 @@ func encodeRows(ctx context.Context, rows batch.Stream) ([]byte, error) {
 			return err
 		}
 		if encoded.Len() > maxParameterBytes {
-			return errs.New(errs.Exhausted, "the bound parameters exceed %s; send them with executemany or bulk ingest, which stream",
+			return errs.New(errs.Exhausted, "the bound parameters exceed %s; send them with executemany or bulk ingest",
 				budget.FormatBytes(maxParameterBytes))
 		}
 		return nil
@@ -66,7 +70,7 @@ func decodeRows(ctx context.Context, encoded []byte) (first []arrow.Array, count
 	if len(encoded) == 0 {
 		return nil, 1, nil
 	}
-	rows, err := wire.Decode(encoded, 2*maxParameterBytes)
+	rows, err := wire.Decode(encoded, maxDecodedParameterBytes)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -82,6 +86,34 @@ func decodeRows(ctx context.Context, encoded []byte) (first []arrow.Array, count
 		return nil
 	})
 	return first, count, err
+}
+
+// soleRow returns the row of a stream that has exactly one, and in any case a
+// stream of all its rows. The input must have no empty batch.
+func soleRow(ctx context.Context, in batch.Stream) ([]arrow.Array, batch.Stream, error) {
+	var head []arrow.RecordBatch
+	var only []arrow.Array
+	for count := int64(0); count <= 1; {
+		b, err := in.Next(ctx)
+		if err == io.EOF {
+			if count == 1 {
+				only = rowOf(head[0], 0)
+			}
+			break
+		}
+		if err != nil {
+			in.Close()
+			return nil, nil, err
+		}
+		head, count = append(head, b), count+b.NumRows()
+	}
+	return only, batch.FromFunc(in.Schema(), func(ctx context.Context) (b arrow.RecordBatch, _ error) {
+		if len(head) == 0 {
+			return in.Next(ctx)
+		}
+		b, head = head[0], head[1:]
+		return b, nil
+	}, in.Close), nil
 }
 
 func errParameterRows(count int64) error {

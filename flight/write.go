@@ -11,6 +11,7 @@ import (
 
 	"github.com/javelin/javelin/flight/internal/wire"
 	"github.com/javelin/javelin/internal/engine"
+	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/pb/ticketpb"
 )
 
@@ -44,10 +45,7 @@ func (s *service) execute(ctx context.Context, st statement) (engine.Outcome, er
 
 // writeInfo runs a write and issues a ticket that holds only its outcome.
 func (s *service) writeInfo(ctx context.Context, descriptor *pb.FlightDescriptor, sub *submission) (*pb.FlightInfo, error) {
-	if sub.parameterRows != 1 {
-		return nil, errParameterRows(sub.parameterRows)
-	}
-	outcome, err := s.execute(ctx, statement{sql: sub.request.SQL, params: sub.request.Params})
+	outcome, err := s.executeBound(ctx, sub.request.SQL, sub.parameters)
 	if err != nil {
 		return nil, err
 	}
@@ -69,20 +67,48 @@ func (s *service) preparedUpdate(stream dataStream, first *pb.FlightData, handle
 		return engine.Outcome{}, err
 	}
 	rows, err := receive(stream, first)
-	if err == nil {
-		parameters, err = encodeRows(ctx, rows)
+	if errors.Is(err, wire.ErrNoSchema) {
+		return s.executeBound(ctx, sql, parameters)
 	}
-	if err != nil && !errors.Is(err, wire.ErrNoSchema) {
-		return engine.Outcome{}, err
-	}
-	params, count, err := decodeRows(ctx, parameters)
 	if err != nil {
 		return engine.Outcome{}, err
 	}
-	if count != 1 {
-		return engine.Outcome{}, errParameterRows(count)
+	return s.executeRows(ctx, sql, rows)
+}
+
+// executeBound runs a statement with parameters that were stored, if any.
+func (s *service) executeBound(ctx context.Context, sql string, parameters []byte) (engine.Outcome, error) {
+	if len(parameters) == 0 {
+		return s.execute(ctx, statement{sql: sql})
 	}
-	return s.execute(ctx, statement{sql: sql, params: params})
+	rows, err := wire.Decode(parameters, maxDecodedParameterBytes)
+	if err != nil {
+		return engine.Outcome{}, err
+	}
+	return s.executeRows(ctx, sql, rows)
+}
+
+// executeRows runs a statement for all rows of parameters in one commit, and closes them.
+func (s *service) executeRows(ctx context.Context, sql string, rows batch.Stream) (engine.Outcome, error) {
+	if rows.Schema().NumFields() == 0 {
+		if err := batch.ForEach(ctx, rows, func(arrow.RecordBatch) error { return nil }); err != nil {
+			return engine.Outcome{}, err
+		}
+		return s.execute(ctx, statement{sql: sql})
+	}
+	only, rows, err := soleRow(ctx, batch.Split(rows, batch.MaxRows, batch.TargetBytes))
+	if err != nil {
+		return engine.Outcome{}, err
+	}
+	defer rows.Close()
+	if only != nil { // any statement can take one row, such as a SET or a CALL
+		return s.execute(ctx, statement{sql: sql, params: only})
+	}
+	set, err := s.settingsOf(ctx)
+	if err != nil {
+		return engine.Outcome{}, err
+	}
+	return s.engine.ExecuteMany(ctx, engine.Request{SQL: sql, Settings: set.forEngine()}, rows)
 }
 
 func updateResult(outcome engine.Outcome, err error) (proto.Message, error) {
