@@ -1,6 +1,7 @@
 """Time travel, the metadata functions and `javelin inspect`, beside pylance."""
 
 import json
+import re
 import shutil
 import subprocess
 from datetime import UTC
@@ -250,3 +251,13 @@ def test_an_unreadable_version_does_not_hide_the_others(serve, tmp_path):
     listed = rows(server, "SELECT version, num_rows FROM table_versions('t')")
     assert [tuple(row.values()) for row in listed] == [(1, 1), (2, None), (3, 3)]
     assert "unreadable version" in server.log()
+
+
+def test_long_lists_of_one_value(serve, tmp_path, javelin_bin):
+    lengths = range(1, 15_000, 100)
+    columns = {"id": range(150), "full": [[7] * n for n in lengths], "gaps": [[7] * n + [None] for n in lengths]}
+    written = lance.write_dataset(pa.table(columns), tmp_path / "t.lance")
+    assert re.search(r"full.item +\S+ MiB +1 +constant", inspect(javelin_bin, tmp_path / "t.lance"))
+    server = serve(tmp_path)
+    for condition in ("true", "id % 7 = 4"):
+        assert server.sql(f"SELECT * FROM t WHERE {condition}") == written.to_table(filter=condition)

@@ -13,7 +13,7 @@ type constantPage struct {
 	nesting  *nesting
 	hasValue bool
 	value    []byte
-	rep, def []uint16
+	rep, def levelBlock
 	// rowStarts has the first level of each row, then the level count. It is nil without lists.
 	rowStarts []int32
 }
@@ -28,25 +28,26 @@ func openConstant(src Source, info PageInfo, layout *enc21pb.ConstantLayout) (Pa
 	if len(info.Buffers) > 3 {
 		return nil, corrupt("a constant page has %d buffers", len(info.Buffers))
 	}
-	buffers, err := src.Fetch(info.Buffers)
-	if err != nil {
-		return nil, err
-	}
+	buffers := info.Buffers
 	if len(buffers)%2 == 1 {
-		if p.value, err = parseScalar(buffers[0]); err != nil {
+		scalar, err := info.load(src, 0)
+		if err != nil {
+			return nil, err
+		}
+		if p.value, err = parseScalar(scalar[0]); err != nil {
 			return nil, err
 		}
 		p.hasValue, buffers = true, buffers[1:]
 	}
 	if len(buffers) > 0 {
-		if p.rep, err = decodeLevelBlock(layout.RepCompression, buffers[0], layout.NumRepValues); err != nil {
+		if p.rep, err = openLevelBlock(src, layout.RepCompression, buffers[0], layout.NumRepValues); err != nil {
 			return nil, err
 		}
-		if p.def, err = decodeLevelBlock(layout.DefCompression, buffers[1], layout.NumDefValues); err != nil {
+		if p.def, err = openLevelBlock(src, layout.DefCompression, buffers[1], layout.NumDefValues); err != nil {
 			return nil, err
 		}
 	}
-	return p, p.indexRows()
+	return p, p.indexRows(src)
 }
 
 // parseScalar returns the bytes of a one-element Arrow array, stored as a count
@@ -67,40 +68,28 @@ func parseScalar(stored []byte) ([]byte, error) {
 	return nil, corrupt("the value of a constant page does not parse")
 }
 
-func decodeLevelBlock(e *enc21pb.CompressiveEncoding, block []byte, count uint64) ([]uint16, error) {
-	if len(block) == 0 && count == 0 {
-		return nil, nil
-	}
-	if e == nil {
-		return view[uint16](bytes.Clone(block)), nil
-	}
-	c, err := compileLevels(e)
-	if err != nil {
-		return nil, err
-	}
-	if count > min(maxBlockValues, maxZstdRatio*uint64(len(block)+1)) {
-		return nil, corrupt("a block of %d bytes claims %d levels", len(block), count)
-	}
-	s := scratches.Get().(*scratch)
-	defer scratches.Put(s)
-	return decodeLevels(c, s, [][]byte{block}, int(count), AppendRange(nil, Range{0, int64(count)}), &values{})
-}
-
-func (p *constantPage) indexRows() error {
+func (p *constantPage) indexRows(src Source) error {
 	levels, rows := int(p.rows), int(p.rows)
 	if maxRep := p.nesting.maxRep(); maxRep > 0 {
-		p.rowStarts = make([]int32, 0, min(rows, len(p.rep))+1)
-		for i, rep := range p.rep {
-			if rep == maxRep {
-				p.rowStarts = append(p.rowStarts, int32(i))
+		levels = p.rep.count
+		p.rowStarts = make([]int32, 0, min(rows, levels)+1)
+		for from := 0; from < levels && len(p.rowStarts) <= rows; from += maxHeldLevels {
+			window, err := p.rep.read(src, from, min(from+maxHeldLevels, levels))
+			if err != nil {
+				return err
+			}
+			for i, rep := range window {
+				if rep == maxRep {
+					p.rowStarts = append(p.rowStarts, int32(from+i))
+				}
 			}
 		}
-		levels, rows = len(p.rep), len(p.rowStarts)
+		rows = len(p.rowStarts)
 		p.rowStarts = append(p.rowStarts, int32(levels))
 	} else {
-		p.rep = nil
+		p.rep = levelBlock{}
 	}
-	if int64(rows) != p.rows || p.def != nil && len(p.def) != levels || len(p.rep) > maxArrayBytes {
+	if int64(rows) != p.rows || p.def.count > 0 && p.def.count != levels {
 		return corrupt("the levels of a constant page do not fit its %d rows", p.rows)
 	}
 	return nil
@@ -119,10 +108,10 @@ func (p *constantPage) DecodedBytes(rows Range) int64 {
 }
 
 func (p *constantPage) HeldBytes() int64 {
-	return pageOverhead + int64(cap(p.value)+2*cap(p.rep)+2*cap(p.def)+4*cap(p.rowStarts)) + p.nesting.heldBytes()
+	return pageOverhead + int64(cap(p.value)+2*cap(p.rep.held)+2*cap(p.def.held)+4*cap(p.rowStarts)) + p.nesting.heldBytes()
 }
 
-func (p *constantPage) Read(_ Source, rows []Range, out *Leaf) error {
+func (p *constantPage) Read(src Source, rows []Range, out *Leaf) error {
 	if out.values.shape == shapePacked && len(out.values.children) == 0 {
 		return readFieldless(countRows(rows), out)
 	}
@@ -133,7 +122,15 @@ func (p *constantPage) Read(_ Source, rows []Range, out *Leaf) error {
 	before := own.n
 	for _, r := range rows {
 		from, to := p.levelsOf(r)
-		if err := p.nesting.unravel(cut(p.rep, from, to), cut(p.def, from, to), to-from, out); err != nil {
+		rep, err := p.rep.read(src, from, to)
+		if err != nil {
+			return err
+		}
+		def, err := p.def.read(src, from, to)
+		if err != nil {
+			return err
+		}
+		if err := p.nesting.unravel(rep, def, to-from, out); err != nil {
 			return err
 		}
 	}
@@ -148,7 +145,7 @@ func (p *constantPage) Read(_ Source, rows []Range, out *Leaf) error {
 	if err := target.appendBlank(n); err != nil {
 		return err
 	}
-	if p.def == nil && p.nesting.layers[len(out.layers)-1].nullFrom != 0 {
+	if p.def.count == 0 && p.nesting.layers[len(out.layers)-1].nullFrom != 0 {
 		own.valid.clearRun(before, n)
 	}
 	return nil
