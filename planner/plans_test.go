@@ -123,3 +123,40 @@ func TestOnlyAWholeTableKeepsItsMetadata(t *testing.T) {
 		stream.Close()
 	}
 }
+
+// SQL computes in fewer types than tables store, and every operator must still give the one described.
+func TestStoredTypesPassThroughOperators(t *testing.T) {
+	e := newEngine(t)
+	for _, column := range []string{"d", "half", "big", "day", `"at"`} {
+		for sql, want := range map[string]int64{
+			"SELECT @, max(@), first(@) FROM stored WHERE @ IS NULL GROUP BY ROLLUP (@)":         2,
+			"SELECT DISTINCT ON (@) @, lag(@) OVER (ORDER BY @) FROM stored WHERE @ IS NULL":     1,
+			"FROM (SELECT @ FROM stored LIMIT 1) FULL JOIN (FROM stored LIMIT 0) USING (@)":      1,
+			"SELECT @ FROM stored UNION ALL SELECT NULL ORDER BY 1":                              5,
+			"SELECT @ FROM stored INTERSECT ALL SELECT @ FROM stored":                            4,
+			"SELECT (SELECT s.@ FROM stored t WHERE t.@ = s.@ LIMIT 1) FROM stored s":            4,
+			"SELECT @ IN (FROM (SELECT @ FROM stored)), (SELECT max(@) FROM stored) FROM stored": 4,
+			"SELECT unnest([@, @]) FROM stored":                                                  8,
+		} {
+			sql = strings.ReplaceAll(sql, "@", column)
+			if rows, err := run(t.Context(), e, engine.Request{SQL: sql}); err != nil || rows.NumRows() != want {
+				t.Errorf("%s: got %v, want %d rows", sql, err, want)
+			}
+		}
+	}
+}
+
+func TestExplainAnalyzeCountsRowsOnce(t *testing.T) {
+	plan, err := run(t.Context(), newEngine(t), engine.Request{SQL: "EXPLAIN ANALYZE SELECT id AS renamed FROM items WHERE id < 3"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for row := range int(plan.NumRows()) {
+		if line := plan.Column(0).ValueStr(row); !strings.Contains(line, "rows=3 ") {
+			t.Errorf("want 3 rows in %q", line)
+		}
+	}
+	if last := plan.Column(0).ValueStr(int(plan.NumRows()) - 1); !strings.Contains(last, "FragmentScan") || strings.Contains(last, "reads=0") {
+		t.Errorf("want a scan that reads, got %q", last)
+	}
+}

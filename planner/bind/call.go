@@ -7,6 +7,7 @@ import (
 
 	"github.com/javelin/javelin/exec/expr"
 	"github.com/javelin/javelin/exec/rel"
+	"github.com/javelin/javelin/internal/build"
 	"github.com/javelin/javelin/planner/logical"
 	"github.com/javelin/javelin/planner/syntax"
 )
@@ -79,6 +80,8 @@ func (b *binder) call(name string, args ...expr.Expr) (expr.Expr, error) {
 		return checkSize(expr.Call(name, args...))
 	case name == "current_database" && len(args) == 0:
 		return expr.Constant(logical.CatalogName), nil
+	case name == "version" && len(args) == 0:
+		return expr.Constant("Javelin " + build.Version()), nil
 	case name == "current_schema" && len(args) == 0:
 		return expr.Constant(b.Settings.Schema), nil
 	}

@@ -57,7 +57,7 @@ func (b *binder) addList(q *block, list expr.Expr, name string) *expr.Column {
 	return col
 }
 
-// unnestTable binds UNNEST in FROM, whose column takes the table's alias.
+// unnestTable binds UNNEST in FROM, whose column, if it is the only one, takes the table's alias.
 func (b *binder) unnestTable(ref *ast.TableFunctionRef, call *ast.FunctionExpression, outer *scope) (relation, error) {
 	q := b.newBlock(relation{node: logical.OneRow()}, outer)
 	list, err := b.unnestArgument(call, q.clause("UNNEST"))
@@ -65,6 +65,9 @@ func (b *binder) unnestTable(ref *ast.TableFunctionRef, call *ast.FunctionExpres
 		return relation{}, err
 	}
 	name, table := cmp.Or(ref.Alias, "unnest"), &logical.TableName{Name: "unnest"}
+	if ref.WithOrdinality {
+		name = table.Name
+	}
 	entries := []entry{{table: table, name: name, col: b.addList(q, list, name)}}
 	if ref.WithOrdinality {
 		positions, err := expr.Call("len", list)

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/exec/rel"
 	"github.com/javelin/javelin/lanceio/index"
 	"github.com/javelin/javelin/lanceio/index/vector"
 	"github.com/javelin/javelin/planner/logical"
@@ -37,7 +38,12 @@ var measures = map[string]measure{
 // column has an index of that metric. The scan's filter applies before the top k.
 func (env Env) nearest(ctx context.Context, sort *logical.Sort) (logical.Node, error) {
 	slot := logical.UnderComputes(&sort.Input)
-	scan, ok := (*slot).(*logical.Scan)
+	table := *slot
+	scalar, ok := table.(*logical.Join)
+	if ok && scalar.Kind == rel.SingleJoin && !scalar.Lateral && scalar.On == nil {
+		table = scalar.Left // the query may be this sub-select
+	}
+	scan, ok := table.(*logical.Scan)
 	if !ok || sort.Limit == 0 || len(sort.Keys) != 1 || sort.Keys[0].NullsFirst || env.Search.NoIndex {
 		return sort, nil
 	}
@@ -65,7 +71,10 @@ func (env Env) nearest(ctx context.Context, sort *logical.Sort) (logical.Node, e
 	if ef := search.Options.EF; ef != nil && *ef < sort.Limit {
 		search.Options.EF = search.Options.K
 	}
-	*slot = search
+	if *slot = search; scalar != nil {
+		scalar.Left = logical.OneRow()
+		*slot = &logical.Join{Kind: rel.InnerJoin, Left: scalar, Right: search, Lateral: true}
+	}
 	// An index may rank by estimates. Distances that the user sees are exact, and must be in order.
 	if _, shown := key.Expr.(*expr.Column); shown {
 		return sort, nil

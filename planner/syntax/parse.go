@@ -6,6 +6,7 @@ package syntax
 import (
 	"context"
 	"errors"
+	"reflect"
 	"strings"
 	"unicode/utf8"
 
@@ -22,6 +23,7 @@ const (
 	maxDepth  = 200    // the parser recurses, and a stack overflow cannot be recovered
 	maxTokens = 20_000 // a parse cannot be cancelled
 	maxParams = 65_535
+	maxNodes  = 200_000 // CASE x WHEN shares x among its arms, so a tree can far outgrow its text
 
 	treeBytesPerByte = 40 // rough weight of a tree, by the length of its text
 )
@@ -84,6 +86,9 @@ func (p *Parser) parse(sql, tag string) (*Text, error) {
 	if text.Tree, err = text.parseEdited(edited, tag); err != nil {
 		return nil, text.Locate(err)
 	}
+	if countDown(text.Tree, maxNodes) < 0 {
+		return nil, errs.New(errs.Exhausted, "the statement expands to more than %d operations; compute its parts in a sub-select", maxNodes)
+	}
 	weight := int64(len(edited)) * treeBytesPerByte
 	// Lifted literals seldom come twice, but the words around them do.
 	if len(text.lifted) > 0 {
@@ -92,6 +97,20 @@ func (p *Parser) parse(sql, tag string) (*Text, error) {
 		p.texts.Put(textKey, text, weight)
 	}
 	return text, nil
+}
+
+// countDown takes the nodes of a tree from left, and stops once that is negative.
+func countDown(tree ast.Node, left int) int {
+	if reflect.ValueOf(tree).IsNil() { // Children lists some absent parts
+		return left
+	}
+	left--
+	for _, child := range tree.Children() {
+		if left >= 0 {
+			left = countDown(child, left)
+		}
+	}
+	return left
 }
 
 func (t *Text) edit() (string, error) {

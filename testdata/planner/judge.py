@@ -15,17 +15,19 @@ import duckdb
 import lance
 import pyarrow as pa
 
+# These have names that differ only in case, and half floats.
+BEYOND_DUCKDB = {"cased", "stored"}
+
 
 def connect(root: Path) -> duckdb.DuckDBPyConnection:
     db = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
     db.execute("ATTACH ':memory:' AS javelin; USE javelin; SET TimeZone = 'UTC'")
+    db.execute("SET disabled_optimizers = 'join_elimination'")  # it crashes on some sub-selects
     for path in sorted(root.rglob("*.lance")):
-        if path.is_dir():
+        if path.is_dir() and path.stem not in BEYOND_DUCKDB:
             schema = "main" if path.parent == root else path.parent.name
-            rows = lance.dataset(path).to_table()
-            if len({name.lower() for name in rows.schema.names}) == rows.num_columns:
-                db.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}")
-                db.execute(f"CREATE TABLE {schema}.{path.stem} AS FROM rows")
+            db.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}")
+            db.from_arrow(lance.dataset(path).to_table()).create(f"{schema}.{path.stem}")
     return db
 
 
@@ -73,7 +75,7 @@ def difference(db: duckdb.DuckDBPyConnection, sql: str, got: pa.Table) -> str | 
     try:
         want = db.sql(sql).to_arrow_table()
     except duckdb.Error as error:
-        return f"DuckDB refuses it: {error}"
+        return f"DuckDB refuses it: {error!s:.200}"
     got_columns, want_columns = ([(f.name, kind(f.type)) for f in t.schema] for t in (got, want))
     if got_columns != want_columns:
         return f"columns {got_columns}, want {want_columns}"

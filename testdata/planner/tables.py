@@ -76,6 +76,13 @@ def main(root: Path) -> None:
             "ratio": pa.array([0.5, 0.1], pa.float32()),
             "numbers": [[1, 2, 3], []],
         },
+        "stored": {
+            "d": pa.array(["b", "a", None, "b"]).dictionary_encode(),
+            "half": pa.array([0.5, 1.5, 0.5, None]).cast(pa.float16()),
+            "big": pa.array([[1], [2, 3], None, []], pa.large_list(pa.int8())),
+            "day": pa.array([0, 86_400_000, None, 0], pa.date64()),
+            "at": pa.array([1, 2, 1, None], pa.timestamp("s", "Europe/Paris")),
+        },
         "cased": {"a": [1], "A": [2]},
     }
     for name, columns in small.items():

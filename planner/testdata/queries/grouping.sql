@@ -1,0 +1,56 @@
+SELECT count(*), count(1), count(a), count(DISTINCT s), sum(a) FILTER (WHERE k = 1), string_agg(s, ',' ORDER BY a DESC NULLS FIRST) FROM l;
+SELECT count(*), count(*) + 1 FROM items;
+SELECT count(*), sum(a) FROM l WHERE false;
+SELECT 1 FROM l HAVING count(*) > 100;
+SELECT 1 FROM l GROUP BY ();
+SELECT 1 AS one FROM (SELECT max(a) FROM l);
+SELECT count(*) FROM (SELECT k, sum(a) FROM l GROUP BY k);
+SELECT k + 1, (k + 1) * 2.5, max(a) - min(a) FROM l GROUP BY k + 1;
+SELECT k % 2 AS parity, count(*) FROM l GROUP BY parity, 1;
+SELECT s, k > 1, 5, sum(a) FROM l GROUP BY ALL;
+SELECT 5 FROM l GROUP BY ALL;
+SELECT 'a' AS c, count(*) FROM l GROUP BY c;
+SELECT sum(a) AS a FROM l GROUP BY k HAVING a > 20;
+SELECT -k AS k FROM l GROUP BY k HAVING k > 1;
+SELECT sum(a) AS total, total * 2 AS twice FROM l GROUP BY s ORDER BY total + 0;
+SELECT s FROM r GROUP BY s ORDER BY max(b) DESC, s;
+SELECT point.y, count(*) FROM odd GROUP BY point;
+FROM (SELECT k + 1 AS g, sum(a) AS total FROM l GROUP BY 1) WHERE g > 2 AND total > 20;
+FROM (SELECT count(*) AS n FROM l) WHERE n > 100;
+SELECT k, s, sum(a), GROUPING(k, s), GROUPING(s) FROM l GROUP BY CUBE (k, s);
+SELECT id, sum(id) FROM items WHERE id < 3 GROUP BY ROLLUP (id);
+SELECT k, s, count(*) FROM l GROUP BY GROUPING SETS ((k), (k), (s, k), ()) HAVING k IS NULL OR GROUPING(s) = 0;
+SELECT k, count(*) FROM l WHERE false GROUP BY ROLLUP (k);
+SELECT k, GROUPING(k) FROM l GROUP BY k;
+SELECT percentile_cont(0.25) WITHIN GROUP (ORDER BY a), percentile_disc(0.25) WITHIN GROUP (ORDER BY a DESC), mode() WITHIN GROUP (ORDER BY k) FROM l;
+
+-- DISTINCT and ORDER BY.
+SELECT DISTINCT s, s, k > 1 FROM l;
+SELECT DISTINCT * FROM l;
+SELECT count(*) FROM (SELECT DISTINCT category, price > 50 FROM items);
+SELECT DISTINCT k FROM l ORDER BY -k;
+SELECT DISTINCT ON (s) s, a FROM l ORDER BY s, a DESC;
+SELECT DISTINCT ON (k % 2) a FROM l ORDER BY a;
+SELECT DISTINCT count(*) FROM l GROUP BY k ORDER BY count(*);
+SELECT -k AS a, s FROM l ORDER BY a, s;
+SELECT -k AS a FROM l ORDER BY a + 0;
+SELECT k, a FROM l ORDER BY 1 DESC NULLS FIRST, #2;
+SELECT s, k, a FROM l ORDER BY ALL DESC;
+SELECT l.k, r.b FROM l JOIN r ON l.k = r.k ORDER BY k, b;
+SELECT *, id + 1 FROM items ORDER BY price DESC, id LIMIT 1;
+SELECT name, price * 2 AS twice, length(name) FROM items WHERE id > 3 ORDER BY twice, id LIMIT 1;
+SELECT id FROM items ORDER BY created_at, id LIMIT 5 OFFSET 3;
+SELECT id FROM (FROM items ORDER BY price, id LIMIT 10) WHERE id > 500 ORDER BY id;
+SELECT count(*) FROM (FROM l ORDER BY random());
+
+-- Windows.
+SELECT a, row_number() OVER (ORDER BY a), rank() OVER (ORDER BY k), count(*) OVER (), lag(a, 1, 0) OVER (PARTITION BY s ORDER BY a DESC) FROM l;
+SELECT a, sum(a) OVER (ORDER BY a ROWS BETWEEN 1 PRECEDING AND CURRENT ROW), sum(a) OVER (ORDER BY a RANGE BETWEEN 10 PRECEDING AND 1 FOLLOWING) FROM l;
+SELECT a, sum(a) OVER (ORDER BY k GROUPS BETWEEN CURRENT ROW AND 1 FOLLOWING EXCLUDE TIES) AS x, sum(a) OVER (ORDER BY k ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS y FROM l;
+SELECT a, first_value(a IGNORE NULLS) OVER w AS x, count(DISTINCT k) OVER w AS y, sum(a) FILTER (WHERE a > 10) OVER w AS z FROM l WINDOW w AS (PARTITION BY s ORDER BY k, a);
+SELECT s, sum(a) / sum(sum(a)) OVER () AS share FROM l GROUP BY s HAVING count(*) > 1;
+SELECT s, a FROM l QUALIFY row_number() OVER (PARTITION BY s ORDER BY a DESC) = 1;
+SELECT a, rank() OVER (ORDER BY a) AS place FROM l QUALIFY place <= 2 AND a > 10;
+SELECT a FROM l ORDER BY sum(a) OVER (PARTITION BY s), a;
+FROM (SELECT s, a, count(*) OVER (PARTITION BY s) AS n, count(*) OVER () AS total FROM l) WHERE s = 'x' AND a > 10;
+SELECT a FROM (SELECT a, rank() OVER (ORDER BY a) FROM l);

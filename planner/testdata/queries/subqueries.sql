@@ -1,0 +1,74 @@
+SELECT (SELECT 1), (SELECT max(a) FROM l WHERE a > 1), EXISTS (SELECT 1), 1 IN (SELECT 1);
+SELECT a, (SELECT b FROM r WHERE false) AS none FROM l;
+SELECT a, k IN (SELECT k FROM r) AS x, k NOT IN (SELECT k FROM r WHERE k IS NOT NULL) AS y, k IN (SELECT k FROM r WHERE false) AS z FROM l;
+SELECT a, a > ANY (SELECT b FROM r) AS x, a < ALL (SELECT b FROM r WHERE b > 0) AS y, a = ANY ([10, 20]) AS z FROM l;
+SELECT a FROM l WHERE k NOT IN (SELECT k FROM r);
+SELECT a FROM l WHERE k IN (SELECT k + 1 FROM r) OR a = 40;
+SELECT a FROM l WHERE (k, s) IN (SELECT k, s FROM r);
+SELECT a FROM l WHERE k IN (SELECT k FROM r ORDER BY b LIMIT 1);
+SELECT a, EXISTS (FROM r WHERE r.k = l.k) AS found FROM l WHERE found;
+SELECT a FROM l WHERE NOT EXISTS (FROM r WHERE r.k = l.k AND b > a * 5 LIMIT 1);
+SELECT a FROM l WHERE EXISTS (FROM r WHERE l.a > 20);
+SELECT a FROM l WHERE NOT EXISTS (FROM r WHERE l.a > 20);
+SELECT a FROM l WHERE EXISTS (SELECT count(*) FROM r WHERE r.k = l.k);
+SELECT a FROM l WHERE EXISTS (SELECT 1 FROM r WHERE r.k = l.k GROUP BY s HAVING max(b) > l.a * 5);
+SELECT a FROM l WHERE EXISTS (FROM r WHERE r.k = l.k OFFSET 1);
+SELECT a, s IN (SELECT s FROM r WHERE r.k = l.k) AS x, a NOT IN (SELECT b - l.k + 2 FROM r WHERE r.k >= l.k) AS y FROM l;
+SELECT a, (SELECT count(*) FROM r WHERE r.k = l.k) AS n, (SELECT count(*) + coalesce(sum(b), l.a) FROM r WHERE r.k = l.k AND l.a > 10) AS x FROM l;
+SELECT a, (SELECT count(*) FROM r WHERE r.k < l.k) AS n, (SELECT sum(b + l.a) FROM r) AS x FROM l;
+SELECT a, (SELECT count(*) FROM r WHERE r.k = l.k HAVING count(*) < 2) AS n FROM l;
+SELECT a, (SELECT max(b) FROM r WHERE r.k IS NOT DISTINCT FROM l.k AND r.s = l.s) AS x FROM l;
+SELECT a, (SELECT b FROM r WHERE r.k = l.k AND b > 50) AS x, (SELECT b FROM r WHERE r.k = l.k ORDER BY b LIMIT 1) AS y, (SELECT l.a) AS z FROM l;
+SELECT a FROM l WHERE a = (SELECT max(a) FROM l x WHERE x.s = l.s);
+SELECT a FROM l WHERE EXISTS (FROM r WHERE r.k = l.k AND EXISTS (FROM l x WHERE x.a = r.b AND x.s = l.s));
+SELECT a, (SELECT (SELECT max(x.a) FROM l x WHERE x.k <= l.k AND x.a < r.b) FROM r WHERE b = 20) AS x FROM l;
+SELECT a, (SELECT count(*) FROM r JOIN l x ON x.k = r.k AND x.s = l.s) AS n FROM l;
+SELECT a, (SELECT count(x.a) FROM r LEFT JOIN l x ON x.k = r.k AND x.s = l.s) AS n FROM l;
+SELECT k, (SELECT max(b) FROM r WHERE r.k = l.k) AS x FROM l GROUP BY k HAVING sum(a) IN (SELECT b FROM r) OR k + 1 IN (SELECT k FROM r);
+SELECT sum((SELECT max(b) FROM r WHERE r.k = l.k)) AS x FROM l;
+SELECT (SELECT max(b) FROM r WHERE r.k = l.k) AS x, count(*) FROM l GROUP BY x;
+SELECT (SELECT min(k) FROM r) IN (SELECT k FROM l) AS x;
+SELECT a FROM l ORDER BY (SELECT count(*) FROM r WHERE r.k = l.k), a;
+SELECT a, CASE (SELECT min(k) FROM r) WHEN k THEN 'first' WHEN k - 1 THEN 'second' END AS x FROM l;
+SELECT ARRAY(SELECT b FROM r WHERE r.k = l.k ORDER BY b DESC) AS x FROM l;
+
+-- WITH.
+WITH a(x) AS (SELECT k FROM l), b AS (SELECT x + 1 AS x FROM a) FROM a JOIN b USING (x);
+WITH l AS (SELECT k * 2 AS k FROM l) SELECT (WITH l AS (SELECT max(k) AS k FROM l) SELECT k FROM l) AS x, k FROM l;
+WITH c AS MATERIALIZED (FROM r) SELECT a FROM l WHERE k IN (SELECT k FROM c) UNION SELECT b FROM c;
+WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 50) SELECT sum(i), count(*) FROM n WHERE i > 3;
+WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT (i * 3) % 7 FROM n) FROM n;
+WITH RECURSIVE n AS (SELECT 1 AS i UNION ALL SELECT i + 1 FROM n) FROM n LIMIT 3;
+WITH RECURSIVE walk AS (SELECT k, a FROM l WHERE a = 10 UNION ALL SELECT l.k, walk.a + 1 FROM walk JOIN l ON l.k = walk.k + 1) FROM walk;
+WITH RECURSIVE flat AS (SELECT 1 UNION SELECT 2) FROM flat;
+
+-- VALUES and set operations.
+VALUES (1, 'a'), (2.5, NULL);
+SELECT x + 1 FROM (VALUES (1), ('2')) v(x);
+FROM (VALUES (1, 'it''s', DATE '2024-01-01', [1, 2], true), (-2, NULL, DATE '2024-01-02', [], false), (3000000000, '', NULL, ARRAY[3], NULL)) v(a, b);
+SELECT k FROM l UNION SELECT k FROM r;
+SELECT k, s FROM l UNION ALL SELECT k, s FROM r UNION ALL SELECT NULL, NULL;
+SELECT k, k FROM l UNION ALL SELECT 1.5, b FROM r;
+SELECT 1 UNION SELECT 'a';
+SELECT k FROM l INTERSECT SELECT k FROM r;
+SELECT k FROM l INTERSECT ALL SELECT k FROM l WHERE a < 30;
+SELECT k FROM l EXCEPT SELECT k FROM r;
+SELECT k FROM l EXCEPT ALL SELECT k FROM r EXCEPT ALL SELECT 3;
+SELECT k FROM (SELECT k, s FROM l EXCEPT SELECT k, s FROM r) WHERE k < 3;
+FROM l UNION ALL BY NAME FROM r;
+SELECT count(*) FROM (FROM l UNION ALL FROM r) WHERE k > 1;
+SELECT count(*) FROM (SELECT id FROM items UNION ALL SELECT a FROM l LIMIT 992);
+SELECT k FROM l UNION SELECT b FROM r ORDER BY b DESC LIMIT 3;
+SELECT l.k + 1 FROM l UNION SELECT k FROM r ORDER BY l.k + 1;
+SELECT k FROM l UNION SELECT k FROM r ORDER BY -k;
+(SELECT a FROM l ORDER BY a LIMIT 1) UNION ALL (SELECT b FROM r ORDER BY b DESC LIMIT 2) ORDER BY 1;
+
+-- SHOW and DESCRIBE.
+DESCRIBE l;
+SHOW l;
+DESCRIBE sales.orders;
+SELECT column_name, column_type FROM (DESCRIBE "main"."items");
+DESCRIBE SELECT k + 1 AS next, [1.5] FROM l;
+SHOW timezone;
+SHOW TABLES FROM sales;
+SELECT current_database(), current_schema();
