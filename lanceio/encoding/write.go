@@ -57,6 +57,7 @@ type Encoder struct {
 	packed     []packedPart
 	// firstRow and nextRow bound the top-level rows that are held.
 	firstRow, nextRow int64
+	pages             int
 }
 
 // pageDraft is rows that have not been encoded yet.
@@ -122,6 +123,14 @@ func (e *Encoder) Flush() (err error) {
 	return err
 }
 
+// Finish is the last Flush.
+func (e *Encoder) Finish() error {
+	if e.Minor == 0 && e.held.levels == 0 && e.pages == 0 && e.nextRow > 0 {
+		return e.writeArrayPage() // Lance wants a page of items even if every list is empty
+	}
+	return e.Flush()
+}
+
 // Shrink gives up, after Flush, the memory that was kept for the next page.
 func (e *Encoder) Shrink() { e.held = pageDraft{values: e.held.values.blank()} }
 
@@ -145,6 +154,7 @@ func (e *Encoder) writePage(description proto.Message, rows int, firstRow int64,
 		}
 	}
 	e.sink.AddPage(page, firstRow)
+	e.pages++
 	return nil
 }
 

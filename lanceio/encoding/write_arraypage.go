@@ -47,7 +47,7 @@ func (e *Encoder) writeArrayPage() error {
 			}
 			items.addBlanks(1)
 		}
-		if err := e.checkDictionary(); err != nil {
+		if err := e.finishDictionary(); err != nil {
 			return err
 		}
 		tree = w.dictionary(v, items, nullItems)

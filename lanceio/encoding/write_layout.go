@@ -148,12 +148,12 @@ func (e *Encoder) layOut(levels *pageLevels, v *valueDraft) (*enc21pb.PageLayout
 		}
 		levels.layers[0] = enc21pb.RepDefLayer_REPDEF_NULLABLE_ITEM
 		layout, buffers = layOutNulls(levels)
-	case levels.def != nil && !slices.Contains(levels.def, 0):
+	case levels.def != nil && !slices.Contains(levels.def, 0) && (e.dictionary == nil || v.n == 0):
 		layout, buffers = layOutNulls(levels)
 	case e.packed != nil:
 		layout, buffers = e.layOutPacked(levels, v)
 	case e.dictionary != nil:
-		if err := e.checkDictionary(); err != nil {
+		if err := e.finishDictionary(); err != nil {
 			return nil, nil, err
 		}
 		chunks, _ := wordChunks(v)

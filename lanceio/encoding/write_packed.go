@@ -38,7 +38,7 @@ func (e *Encoder) planPacked() error {
 		if ok {
 			values, ok = newValueDraft(field.Type)
 		}
-		if !ok || values.bits < 8 && !values.isVariable() {
+		if !ok || values.bits < 8 && !values.isVariable() || values.dims != nil && e.Minor == 1 {
 			return e.refuse(errs.Unsupported, "a packed struct cannot hold the type %s", field.Type)
 		}
 		e.packed, size, variable = append(e.packed, packedPart{field, values}), size+values.size, variable || values.isVariable()

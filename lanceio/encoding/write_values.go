@@ -339,9 +339,12 @@ func (e *Encoder) addIndices(in *input, from, to int) error {
 	return nil
 }
 
-// checkDictionary refuses items that would make the file unreadable.
-func (e *Encoder) checkDictionary() error {
+// finishDictionary refuses items that would make the file unreadable.
+func (e *Encoder) finishDictionary() error {
 	items, id := &e.dictionary.items, e.field().Type.(*arrow.DictionaryType).ValueType.ID()
+	if items.n == 0 {
+		items.addBlanks(1) // the index under a null has to point at something
+	}
 	if items.n > e.indexLimit() {
 		return e.refuse(errs.Invalid, "its dictionary has more items than the index type can count; use a wider one")
 	}

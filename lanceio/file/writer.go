@@ -165,7 +165,7 @@ func (w *Writer) SetMetadata(key, value string) { w.metadata[key] = []byte(value
 // index, from 1 on. Those added after the last rows are read with the footer.
 func (w *Writer) AddGlobalBuffer(data []byte) (int, error) {
 	if w.err == nil {
-		w.err = w.flush()
+		w.err = w.eachColumn((*columnWriter).flush)
 	}
 	if w.err == nil {
 		var extent encoding.Extent
@@ -178,7 +178,7 @@ func (w *Writer) AddGlobalBuffer(data []byte) (int, error) {
 // Finish writes the rest of the file. Committing or closing the output is left to the caller.
 func (w *Writer) Finish() (Written, error) {
 	if w.err == nil {
-		w.err = w.flush()
+		w.err = w.eachColumn((*columnWriter).Finish)
 	}
 	if w.err == nil {
 		w.err = w.writeTail()
@@ -194,10 +194,10 @@ func (w *Writer) Finish() (Written, error) {
 	return written, nil
 }
 
-func (w *Writer) flush() (err error) {
+func (w *Writer) eachColumn(do func(*columnWriter) error) (err error) {
 	defer errs.Recover(&err)
 	for _, c := range w.columns {
-		if err := c.flush(); err != nil {
+		if err := do(c); err != nil {
 			return err
 		}
 	}
