@@ -52,9 +52,11 @@ func TestAggregatesEqualDuckDB(t *testing.T) {
 		j.expect(j.aggregate(j.t, "g", nil, calls...), "SELECT g, "+selected+" FROM t GROUP BY g", 0)
 		j.expect(j.aggregate(j.t, "s", nil, calls...), "SELECT s, "+selected+" FROM t GROUP BY s", spills)
 	}
-	for _, call := range []string{"list(p)", "list(DISTINCT e ORDER BY e DESC)", "string_agg(s, '-' ORDER BY id)", "string_agg(k) FILTER (b)", "string_agg(DISTINCT k ORDER BY k)", "mode(b)"} {
+	for _, call := range []string{"list(p)", "list(DISTINCT e ORDER BY e DESC)", "string_agg(s, '-' ORDER BY id)", "string_agg(k) FILTER (b)", "string_agg(DISTINCT k ORDER BY k)", "mode(b)", "avg(ts)", "median(span)", "max(span)"} {
 		j.expect(j.aggregate(j.t, "g", nil, call), "SELECT g, "+call+" FROM t GROUP BY g", 0)
 	}
+	// Small groups divide evenly; in others DuckDB's mean interval is some microseconds off.
+	j.expect(j.aggregate(Filter(j.t, must(expr.Call(">=", parse(j.t, "k, 0")...))), "k, g", nil, "avg(span)"), "SELECT k, g, avg(span) FROM t WHERE k >= 0 GROUP BY k, g", 0)
 	j.expect(j.aggregate(j.t, "", nil, "count(DISTINCT k)", "median(x)"), "SELECT count(DISTINCT k), median(x) FROM t", spills)
 	j.expect(j.aggregate(j.t, "f, e, l, p", nil), "SELECT DISTINCT f, e, l, p FROM t", spills)
 	const sets = " GROUP BY GROUPING SETS ((g, k), (g), ())"
@@ -171,4 +173,6 @@ func TestWindowsEqualDuckDB(t *testing.T) {
 		j.window(j.u, "u", "b", "x DESC", "RANGE BETWEEN "+c.sql, Frame{Range, c.start, c.end, c.exclude}, anyOrder, 0)
 		j.window(j.u, "u", "b", "k NULLS FIRST", "GROUPS BETWEEN "+c.sql, Frame{Groups, c.start, c.end, c.exclude}, anyOrder, 0)
 	}
+	twoDays := Bound{Preceding, must(expr.Cast(expr.Text("2 days"), arrow.FixedWidthTypes.MonthDayNanoInterval))}
+	j.window(j.u, "u", "", "ts", "RANGE INTERVAL 2 DAY PRECEDING", Frame{Start: twoDays}, "sum(k)", 0)
 }

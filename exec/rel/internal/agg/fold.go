@@ -123,6 +123,9 @@ func bindSum(c *Call) error {
 }
 
 func bindAvg(c *Call) error {
+	if isTemporal(c.logical(0)) {
+		return bindMedian(c)
+	}
 	err := bindSum(c)
 	if c.Type != nil {
 		c.Type = double
@@ -167,7 +170,7 @@ type wideSum struct {
 func exactSum(c Call) *fold[wideSum] {
 	f := &fold[wideSum]{
 		lift: func(args []arrow.Array) func(int) wideSum {
-			if args[0].DataType().ID() == arrow.INT64 {
+			if args[0].DataType().ID() != arrow.DECIMAL128 {
 				values := spill.Values[int64](args[0])
 				return func(row int) wideSum { return wideSum{value: decimal128.FromI64(values[row]), n: 1} }
 			}
@@ -214,6 +217,11 @@ func newSum(c Call) (accumulator, error) {
 }
 
 func newAvg(c Call) (accumulator, error) {
+	if c.Type.ID() == arrow.INTERVAL_MONTH_DAY_NANO {
+		return averageInterval(c), nil
+	} else if isTemporal(c.Type) {
+		return averageInstant(c), nil
+	}
 	total, exact := sumType(c.Args[0].Type()).(*arrow.Decimal128Type)
 	if !exact {
 		f := floatSum(c)

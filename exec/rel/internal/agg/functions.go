@@ -150,6 +150,9 @@ func Split(c Call, filtered bool) (partial []Call, merge string) {
 	case "count":
 		return []Call{c}, mergeCount
 	case "avg":
+		if isTemporal(c.Type) {
+			return nil, ""
+		}
 		sum := Call{Name: "sum", Args: c.Args, Type: sumType(c.Args[0].Type())}
 		return []Call{sum, {Name: "count", Args: c.Args, Type: bigint}}, mergeAvg
 	case "first", "last":

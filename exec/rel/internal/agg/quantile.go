@@ -18,7 +18,7 @@ func interpolated(t arrow.DataType) arrow.DataType {
 		return double
 	case id == arrow.DATE32:
 		return &arrow.TimestampType{Unit: arrow.Microsecond}
-	case isNumber(t) || id == arrow.TIMESTAMP || id == arrow.TIME64:
+	case isNumber(t) || id == arrow.TIMESTAMP || id == arrow.TIME64 || id == arrow.INTERVAL_MONTH_DAY_NANO:
 		return t
 	}
 	return nil
@@ -164,6 +164,8 @@ func interpolate(below, above arrow.Array, part func(row int) float64) arrow.Arr
 		return between(below, above, part, func(a, b, d float64) float64 { return a*(1-d) + b*d })
 	case arrow.FLOAT32:
 		return between(below, above, part, func(a, b float32, d float64) float32 { return float32(float64(a)*(1-d) + float64(b)*d) })
+	case arrow.INTERVAL_MONTH_DAY_NANO:
+		return between(below, above, part, mixIntervals)
 	case arrow.DECIMAL128:
 		return between(below, above, part, func(a, b decimal128.Num, d float64) decimal128.Num {
 			whole, rest := math.Modf(b.Sub(a).ToFloat64(0) * d)
