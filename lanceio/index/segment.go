@@ -98,6 +98,12 @@ func (s *Segment) Open(ctx context.Context, snapshot *dataset.Snapshot, name str
 		}
 	}
 	reader, err := file.Open(ctx, snapshot.Store(), s.Dir+"/"+name, size, snapshot.Caches().Metadata)
+	if name == vectorMainFile && errs.Is(err, errs.Corrupt) {
+		// The oldest vector layout ends as a 0.1 file does, but is none.
+		if _, bare, bareErr := s.readBareVectorFacts(ctx, snapshot); bare && bareErr == nil {
+			return nil, errs.New(errs.Unsupported, "index %q has the oldest vector layout; rebuild the index", s.Name)
+		}
+	}
 	return reader, s.explainMissing(err)
 }
 
