@@ -55,6 +55,9 @@ func (b *binder) groupExpr(q *block, node ast.Expr) (expr.Expr, error) {
 		}
 	}
 	if i < 0 {
+		i = q.itemWrittenAs(node)
+	}
+	if i < 0 {
 		return b.value(node, q.clause("GROUP BY"), nil)
 	}
 	err = b.bindItem(&q.items[i], q.clause("GROUP BY"))

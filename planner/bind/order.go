@@ -101,6 +101,9 @@ func (b *binder) tailItem(q *block, node ast.Expr, shown int, name string) (int,
 			}
 		}
 	}
+	if i := q.itemWrittenAs(node); i >= 0 {
+		return i, nil
+	}
 	e, err := b.value(node, &clause{name: name, scope: q.scope, block: q, aggregates: true, windows: true, unnest: true, afterGrouping: true}, nil)
 	if err != nil {
 		return 0, err

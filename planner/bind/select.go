@@ -7,6 +7,7 @@ import (
 
 	"github.com/javelin/javelin/exec/expr"
 	"github.com/javelin/javelin/planner/logical"
+	"github.com/javelin/javelin/planner/syntax"
 )
 
 func (b *binder) selectBlock(n *ast.SelectNode, outer *scope) (relation, error) {
@@ -127,4 +128,18 @@ func (b *binder) itemAt(node ast.Expr, shown int, clause string) (int, error) {
 
 func (q *block) indexOfItem(e expr.Expr) int {
 	return slices.IndexFunc(q.items, func(it item) bool { return it.value != nil && expr.Equal(it.value, e) })
+}
+
+// itemWrittenAs finds the item that repeats an expression with a sub-select, or
+// returns -1. Once bound they would differ, since each sub-select has its own columns.
+func (q *block) itemWrittenAs(node ast.Expr) int {
+	if !hasSubquery(node) {
+		return -1
+	}
+	return slices.IndexFunc(q.items, func(it item) bool { return syntax.Same(it.node, node) })
+}
+
+func hasSubquery(node ast.Node) bool {
+	_, found := node.(*ast.SubqueryExpression)
+	return found || slices.ContainsFunc(node.Children(), hasSubquery)
 }

@@ -159,6 +159,9 @@ func (t *Text) syntaxError(err error) error {
 	if strings.HasPrefix(message, "syntax error at or near") && t.editAt(fault.Offset) {
 		message = `syntax error at or near "` + t.SQL[offset:offset+1] + `"`
 	}
+	if strings.HasPrefix(message, "Max expression depth") { // it goes on to name a setting that only DuckDB has
+		return errs.New(errs.Exhausted, "an expression chains more than 1000 operators")
+	}
 	if offset < 0 && strings.Contains(message, "end of input") {
 		offset = len(t.SQL)
 	}

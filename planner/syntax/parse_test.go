@@ -73,6 +73,7 @@ func TestRefusals(t *testing.T) {
 		{"SELECT " + strings.Repeat("[", 100_000), "200 levels", errs.Exhausted},
 		{"SELECT " + strings.Repeat("CASE WHEN ", 100_000), "200 levels", errs.Exhausted},
 		{"SELECT " + strings.Repeat("NOT ", 100_000), "20000 tokens", errs.Exhausted},
+		{"SELECT 1" + strings.Repeat("+1", 1001), "1000 operators", errs.Exhausted},
 		{strings.Repeat(" ", maxBytes+1), "bytes", errs.Exhausted},
 	} {
 		_, err := NewParser(1 << 20).Statement(c.sql)

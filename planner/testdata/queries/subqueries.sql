@@ -27,6 +27,8 @@ SELECT a, (SELECT count(x.a) FROM r LEFT JOIN l x ON x.k = r.k AND x.s = l.s) AS
 SELECT k, (SELECT max(b) FROM r WHERE r.k = l.k) AS x FROM l GROUP BY k HAVING sum(a) IN (SELECT b FROM r) OR k + 1 IN (SELECT k FROM r);
 SELECT sum((SELECT max(b) FROM r WHERE r.k = l.k)) AS x FROM l;
 SELECT (SELECT max(b) FROM r WHERE r.k = l.k) AS x, count(*) FROM l GROUP BY x;
+SELECT k IN (SELECT k FROM r WHERE b > 1.5) AS known, count(*) FROM l GROUP BY k IN (SELECT k FROM r WHERE b > 1.5) ORDER BY k IN (SELECT k FROM r WHERE b > 1.5);
+SELECT a, k IN (SELECT k FROM r WHERE b > 0) AS known FROM l ORDER BY k IN (SELECT k FROM r WHERE b > 150), a;
 SELECT (SELECT min(k) FROM r) IN (SELECT k FROM l) AS x;
 SELECT a FROM l ORDER BY (SELECT count(*) FROM r WHERE r.k = l.k), a;
 SELECT a, CASE (SELECT min(k) FROM r) WHEN k THEN 'first' WHEN k - 1 THEN 'second' END AS x FROM l;
