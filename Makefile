@@ -40,9 +40,9 @@ $(JDBC_DRIVER):
 	mvn --quiet --batch-mode org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy -Dmdep.stripVersion \
 		-Dartifact=org.apache.arrow:flight-sql-jdbc-driver:18.3.0 -DoutputDirectory=$(@D)
 
-# Also needs a JDK 17 and Maven.
-test-full: test-go build venv $(JDBC_DRIVER)
-	$(PY) -m pytest
+# The tests that `test` leaves out, which need a JDK 17 and Maven.
+test-full: build venv $(JDBC_DRIVER)
+	$(PY) -m pytest -m full
 
 bin/staticcheck: internal/tools/go.mod
 	$(GO) build -C internal/tools -o $(CURDIR)/$@ honnef.co/go/tools/cmd/staticcheck

@@ -76,8 +76,8 @@ func texts(t *testing.T, allocator memory.Allocator, sizes ...int) arrow.RecordB
 func TestSentBatchesArriveWholeInSmallMessages(t *testing.T) {
 	for name, sizes := range map[string][]int{
 		"small":          {0, 1, 5, 9, 2},
-		"lent":           slices.Repeat([]int{101}, 3000),
-		"oversized":      slices.Repeat([]int{5001}, 1200),
+		"lent":           slices.Repeat([]int{1001}, 300),
+		"oversized":      slices.Repeat([]int{50001}, 120),
 		"one heavy part": slices.Concat(slices.Repeat([]int{3}, 500), slices.Repeat([]int{1 << 20}, 5)),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -93,8 +93,8 @@ func TestSentBatchesArriveWholeInSmallMessages(t *testing.T) {
 			if name == "lent" && allocator.CurrentAlloc() == 0 {
 				t.Error("the batch was freed before gRPC had read it")
 			}
-			if q.largest > MaxMessage {
-				t.Errorf("a message has %d bytes", q.largest)
+			if q.largest > MaxMessage || len(q.messages) > 50 {
+				t.Errorf("%d messages of up to %d bytes", len(q.messages), q.largest)
 			}
 			reader, err := flight.NewRecordReader(&q)
 			check(t, err)
