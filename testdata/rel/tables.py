@@ -34,7 +34,7 @@ def make(rows: int, seed: int) -> pa.Table:
             "b": column(lambda: rng.random() < 0.7, pa.bool_()),
             "d": column(lambda: decimal.Decimal(rng.randrange(-9999, 9999)) / 100, pa.decimal128(9, 2)),
             "ts": column(lambda: day + datetime.timedelta(hours=rng.randrange(999)), pa.timestamp("us")),
-            "span": column(lambda: (rng.randrange(3), rng.randrange(-9, 9), rng.randrange(99) * 10**12), interval),
+            "span": column(lambda: (rng.randrange(3), rng.randrange(-9, 9), rng.randrange(99) * 63 * 10**10), interval),
             "l": column(lambda: [rng.choice([1, 2, None]) for _ in range(rng.randrange(4))], pa.list_(pa.int64())),
             "p": column(lambda: {"a": rng.choice([1, 2, None]), "b": rng.choice(["x", "y", None])}, pair),
         }
