@@ -65,6 +65,11 @@ def test_json(sql):
     assert json.loads(sql("SELECT x FROM notes LIMIT 0", "--format", "json").stdout) == []
 
 
+def test_a_uuid_is_printed_as_one(sql, tmp_path):
+    lance.write_dataset(pa.table({"u": pa.array([bytes(range(16))], pa.uuid())}), tmp_path / "t.lance")
+    assert sql("FROM t", "--format", "csv", target=tmp_path).stdout == b"u\n00010203-0405-0607-0809-0a0b0c0d0e0f\n"
+
+
 def test_arrow_from_a_server(sql, items_server, items_root):
     printed = sql("SELECT * FROM items", "--format", "arrow", target=items_server.uri).stdout
     assert pa.ipc.open_stream(printed).read_all().equals(lance.dataset(items_root / "items.lance").to_table())
