@@ -203,6 +203,9 @@ func TestAFailureAtAnyStoreCallLeavesAllOrNothing(t *testing.T) {
 	}
 	for _, sql := range []string{
 		"CALL compact('t')", "CALL restore('t', 1)", "CALL cleanup('t', older_than => INTERVAL 0 SECOND)",
+		"DELETE FROM t WHERE id <> 2", "UPDATE t SET id = id + 10 WHERE id <> 2", "DROP TABLE t",
+		"MERGE INTO t USING (VALUES (1), (9)) s(id) ON t.id = s.id WHEN MATCHED THEN UPDATE SET id = 5 WHEN NOT MATCHED THEN INSERT (id) VALUES (s.id)",
+		"ALTER TABLE t ADD COLUMN more INTEGER DEFAULT 4", "ALTER TABLE t DROP COLUMN vec",
 	} {
 		steps[sql] = sqlStep(sql)
 	}
