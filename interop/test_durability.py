@@ -52,6 +52,19 @@ def test_a_client_that_dies_mid_stream_leaves_nothing(serve, tmp_path):
     assert lance.dataset(tmp_path / "t.lance").to_table().equals(points([0, 1]))
 
 
+def test_a_first_write_that_is_killed_leaves_no_table(serve, tmp_path):
+    server = serve(tmp_path)
+    writer, _ = start_put(server.flight(), "t", points([]).schema)
+    writer.write_table(points([0]))
+    wait_until(lambda: any(tmp_path.glob("t.lance/data/*")))
+    server.process.kill()
+    with pytest.raises(flight.FlightUnavailableError):
+        writer.close()
+    server = serve(tmp_path)
+    assert server.sql("SHOW TABLES").num_rows == 0
+    assert put(server.flight(), "t", points([1]))["version"] == 1
+
+
 def test_a_file_that_cannot_grow_leaves_nothing(serve, tmp_path):
     server = serve(tmp_path)
     client = server.flight()

@@ -91,7 +91,9 @@ func (e *Engine) Tables(ctx context.Context) ([]TableName, error) {
 			return nil, err
 		}
 		for _, name := range names {
-			tables = append(tables, TableName{schema, name})
+			if table := (TableName{schema, name}); !dataset.Open(e.store, table.path(), e.caches).Absent(ctx) {
+				tables = append(tables, table)
+			}
 		}
 	}
 	return tables, nil

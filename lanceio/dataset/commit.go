@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/store"
 	"github.com/javelin/javelin/pb/tablepb"
 )
 
@@ -152,10 +154,11 @@ func (c *commit) publish(ctx context.Context, d *draft, data []byte) (*Snapshot,
 		// The put may have arrived and only its answer been lost, even if a
 		// repeat of it was then told that the file exists.
 		stored, _, err := t.readManifest(ctx, found)
+		ours := err == nil && bytes.Equal(stored, data)
 		refused := errs.Is(failure, errs.Exhausted) || errs.Is(failure, errs.Denied)
 		switch {
-		case err == nil && string(stored) == string(data):
-		case err == nil, errs.Is(err, errs.NotFound) && errs.Is(failure, errs.Exists):
+		case ours && store.SyncFolder(t.store, join(t.path, versionsDir)) == nil:
+		case err == nil && !ours, errs.Is(err, errs.NotFound) && errs.Is(failure, errs.Exists):
 			return nil, errRaceLost
 		case errs.Is(err, errs.NotFound) && refused:
 			return nil, failure

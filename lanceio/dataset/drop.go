@@ -37,7 +37,7 @@ func (t *Table) Drop(ctx context.Context) error {
 	if err := t.dropManifests(ctx); err != nil {
 		return err
 	}
-	if err := store.SyncDeletes(t.store, join(t.path, versionsDir)); err != nil {
+	if err := store.SyncFolder(t.store, join(t.path, versionsDir)); err != nil {
 		return err
 	}
 	for _, entry := range paths {

@@ -24,6 +24,8 @@ type Local struct {
 	root      *os.Root
 	locations []string
 	kept      keptFiles
+	// onSync lets a test watch the order of syncs.
+	onSync func(name string)
 }
 
 // OpenLocal opens an existing folder.

@@ -48,9 +48,9 @@ func (l *Local) Delete(ctx context.Context, name string) error {
 	return err
 }
 
-// SyncDeletes makes the deletions from a folder durable. On an object store they
-// already are.
-func SyncDeletes(st Store, dir string) error {
+// SyncFolder makes a folder's entries durable, which Delete by itself does not.
+// On an object store they already are.
+func SyncFolder(st Store, dir string) error {
 	local, ok := st.(*Local)
 	if !ok {
 		return nil
@@ -95,20 +95,35 @@ func (l *Local) sync(dir string) error {
 		return err
 	}
 	defer folder.Close()
-	return syncFolder(folder)
+	return l.syncWith(syncFolder, folder, dir)
+}
+
+func (l *Local) syncWith(sync func(*os.File) error, file *os.File, name string) error {
+	if l.onSync != nil {
+		l.onSync(name)
+	}
+	return sync(file)
 }
 
 type localWriter struct {
 	store        *Local
 	file         *os.File // nil once ended
 	name, staged string
+	// sent is how much of size the disk has been told to start on.
+	size, sent int64
 }
 
 func (w *localWriter) Write(p []byte) (int, error) {
 	if w.file == nil {
 		return 0, errEnded(w.name)
 	}
+	const writebackBytes = 4 << 20
 	n, err := w.file.Write(p)
+	if w.size += int64(n); w.size-w.sent >= writebackBytes {
+		end := w.size &^ (1<<16 - 1) // a page still being filled would stall the next write
+		startWriteback(w.file, w.sent, end)
+		w.sent = end
+	}
 	return n, classify(w.name, err)
 }
 
@@ -118,7 +133,7 @@ func (w *localWriter) publish(move func(from, to string) error) error {
 	if w.file == nil {
 		return errEnded(w.name)
 	}
-	err := cmp.Or(w.file.Sync(), w.file.Close())
+	err := cmp.Or(w.store.syncWith((*os.File).Sync, w.file, w.name), w.file.Close())
 	w.file = nil
 	if err == nil {
 		err = move(w.staged, w.name)
