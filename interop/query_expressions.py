@@ -50,7 +50,7 @@ TEMPLATES = {
         "greatest({int}, {int})",
         "length({text})",
         "month({date})",
-        "EXTRACT(HOUR FROM {stamp})",
+        "hour({stamp})",
         "({date} - {date})",
         "CAST({float} AS BIGINT)",
         "CAST({bool} AS INTEGER)",

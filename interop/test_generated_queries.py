@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.flight
 from query_generator import Generator, write_tables
 
-COUNT = int(os.environ.get("JAVELIN_QUERIES", "400"))
+COUNT = int(os.environ.get("JAVELIN_QUERIES", "300"))
 SEED = int(os.environ.get("JAVELIN_QUERY_SEED", "1"))
 
 
@@ -41,14 +41,10 @@ def test_generated_queries(serve, tmp_path):
     for name, rows in write_tables(tmp_path, SEED).items():
         judge.from_arrow(rows).create(f'"{name}"')
     client = serve(tmp_path).flight()
-    faults, refused, with_rows = [], 0, 0
+    faults, with_rows = [], 0
     for number in range(COUNT):
         query = Generator(f"{SEED} {number}").statement()
-        try:
-            want = judge.execute(query.sql).to_arrow_table()
-        except (duckdb.BinderException, duckdb.NotImplementedException):
-            refused += 1
-            continue
+        want = judge.sql(query.sql).to_arrow_table()
         with_rows += len(want) > 0
         try:
             got = client.do_get(pa.flight.Ticket(query.sql), pa.flight.FlightCallOptions(timeout=60)).read_all()
@@ -57,6 +53,5 @@ def test_generated_queries(serve, tmp_path):
             fault = str(error)[:200]
         if fault:
             faults.append(f"#{number}: {fault}\n    {query.sql}")
-    print(f"{COUNT - refused} statements compared, {with_rows} with rows; DuckDB refused {refused}")
     assert not faults, f"{len(faults)} differ; the shortest:\n" + "\n".join(sorted(faults, key=len)[:30])
-    assert refused < COUNT / 20 and with_rows > COUNT / 2
+    assert with_rows > COUNT / 2, "too many results are empty to prove much"

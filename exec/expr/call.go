@@ -65,8 +65,6 @@ func specialForm(name string) (form, bool) {
 		return form{2, 2, func(args []Expr) (Expr, error) { return concatElement(args, 0) }}, true
 	case "not":
 		return form{1, 1, func(args []Expr) (Expr, error) { return Not(args[0]) }}, true
-	case "nullif":
-		return form{2, 2, nullIf}, true
 	case "try":
 		return form{1, 1, try}, true
 	}
@@ -115,12 +113,21 @@ func Struct(names []string, args []Expr) (Expr, error) {
 	return apply(fn, args)
 }
 
+// between becomes two comparisons, which indexes can use, if it is harmless to
+// evaluate its subject twice.
 func between(args []Expr) (Expr, error) {
-	t, err := funcs.Comparable(describe(args), false)
+	fn, err := funcs.Resolve("between", describe(args))
 	if err != nil {
 		return nil, err
 	}
-	if args, err = coerceAll(args, t); err != nil {
+	subject := args[0]
+	for Op(subject) == "cast" || Op(subject) == "struct_extract" {
+		subject = subject.Args()[0]
+	}
+	if Op(subject) != "" {
+		return apply(fn, args)
+	}
+	if args, err = coerceAll(args, fn.Params[0]); err != nil {
 		return nil, err
 	}
 	low, err := Call(">=", args[0], args[1])
@@ -132,18 +139,6 @@ func between(args []Expr) (Expr, error) {
 		return nil, err
 	}
 	return And(low, high)
-}
-
-func nullIf(args []Expr) (Expr, error) {
-	equal, err := Call("=", args...)
-	if err != nil {
-		return nil, err
-	}
-	value := args[0]
-	if untypedParam(value) {
-		value = equal.Args()[0]
-	}
-	return Case([]Expr{equal}, []Expr{Null(nil)}, value)
 }
 
 // concatElement joins a list and one element, which is args[at].

@@ -3,8 +3,11 @@ package expr_test
 import (
 	"math"
 	"math/rand/v2"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -136,6 +139,50 @@ func TestTransformAndEqual(t *testing.T) {
 	})
 	if !expr.Equal(moved, sum(5, 1)) || expr.Equal(moved, sum(0, 1)) || expr.Equal(moved, sum(5, 2)) {
 		t.Errorf("got %s", moved)
+	}
+}
+
+func TestNestingDoesNotMultiplyWork(t *testing.T) {
+	for name, rest := range map[string][]expr.Expr{"nullif": {expr.Bool(false)}, "between": {expr.Bool(true), expr.Bool(true)}} {
+		var e expr.Expr = expr.Bool(true)
+		for range 100 {
+			e = call(name, append([]expr.Expr{e}, rest...)...)
+		}
+		if got := expr.Fold(nil, e).String(); got != "true" {
+			t.Errorf("%s gives %s", name, got)
+		}
+	}
+}
+
+func TestHugeResultsAreRefused(t *testing.T) {
+	long, billion := expr.Text(strings.Repeat("a", 1<<15)), expr.Int(1e9)
+	for _, e := range []expr.Expr{
+		call("repeat", expr.Text("ab"), expr.Int(math.MaxInt64)),
+		call("lpad", long, billion, long),
+		call("replace", long, expr.Text("a"), long),
+		call("regexp_replace", long, expr.Text(".+"), expr.Text(strings.Repeat(`\0`, 1<<14))),
+		call("range", billion),
+		call("range", expr.Constant(time.Unix(0, 0)), expr.Constant(time.Unix(1e9, 0)), expr.Constant(time.Millisecond)),
+		call("levenshtein", long, long),
+	} {
+		if _, err := expr.Evaluate(nil, e, nil, nil); !errs.Is(err, errs.Exhausted) {
+			t.Errorf("%s gives %v", expr.Op(e), err)
+		}
+	}
+}
+
+func TestDocumentedFunctionsExist(t *testing.T) {
+	page := string(must(os.ReadFile("../../docs/functions.md")))
+	_, page, _ = strings.Cut(page, "| Maths |")
+	page, _, _ = strings.Cut(page, "\n## ")
+	names := regexp.MustCompile("`([a-z0-9_]*[a-z0-9])`").FindAllStringSubmatch(page, -1)
+	for _, name := range names {
+		if !expr.IsFunction(name[1]) && name[1] != "struct_pack" { // that one is expr.Struct
+			t.Errorf("there is no function %s", name[1])
+		}
+	}
+	if len(names) < 100 {
+		t.Errorf("found only %d names", len(names))
 	}
 }
 

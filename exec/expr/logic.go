@@ -123,13 +123,9 @@ func (s *lazySet) contains(v *vec.Vec) []bool {
 	found := make([]bool, v.Len())
 	switch vec.KindOf(v.Type) {
 	case vec.Int:
-		for i, x := range vec.Of[int64](v) {
-			found[i] = s.ints[x]
-		}
+		lookUp(found, vec.Of[int64](v), s.ints)
 	case vec.String:
-		for i, x := range vec.Of[string](v) {
-			found[i] = s.keys[x]
-		}
+		lookUp(found, vec.Of[string](v), s.keys)
 	default:
 		var key []byte
 		for i := range found {
@@ -138,6 +134,21 @@ func (s *lazySet) contains(v *vec.Vec) []bool {
 		}
 	}
 	return found
+}
+
+func lookUp[T comparable](found []bool, values []T, set map[T]bool) {
+	const fasterThanHashing = 4
+	if len(set) > fasterThanHashing {
+		for i, x := range values {
+			found[i] = set[x]
+		}
+		return
+	}
+	for member := range set {
+		for i, x := range values {
+			found[i] = vec.Bit(found[i])|vec.Bit(x == member) != 0
+		}
+	}
 }
 
 func evalIn(n *node, f *Frame, in arrow.RecordBatch, sel []int32) (*vec.Vec, error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/javelin/javelin/exec/expr/internal/cast"
 	"github.com/javelin/javelin/exec/expr/internal/types"
 	"github.com/javelin/javelin/exec/expr/internal/vec"
 )
@@ -46,6 +47,18 @@ func init() {
 		})
 	}
 	def("not", boolean, map1(func(b bool) bool { return !b }), boolean)
+	rule("between", 3, 3, func(args []Arg) (*Bound, error) {
+		t, err := Comparable(args, false)
+		return &Bound{Params: repeat(t, 3), Result: boolean, Run: between}, err
+	})
+	rule("nullif", 2, 2, func(args []Arg) (*Bound, error) {
+		t, err := Comparable(args, true)
+		result := args[0].Type
+		if result.ID() == arrow.NULL {
+			result = t
+		}
+		return &Bound{Params: []arrow.DataType{result, t}, Result: result, Run: nullIf}, err
+	})
 	for name, want := range map[string]Ordering{"least": Less, "greatest": Greater} {
 		rule(name, 1, many, func(args []Arg) (*Bound, error) {
 			t, err := Common(args)
@@ -100,6 +113,31 @@ func compareOrdered[T cmp.Ordered](out []bool, a, b *vec.Vec, want Ordering) {
 		x, y := xs[i&maskA], ys[i&maskB]
 		out[i] = want.Holds(vec.Bit(x > y) - vec.Bit(x < y) + vec.Bit(x != x) - vec.Bit(y != y)) // NaN is greatest
 	}
+}
+
+func between(c *Call) (*vec.Vec, error) {
+	x, low, high := c.Args[0], c.Args[1], c.Args[2]
+	toLow, toHigh := vec.Comparator(x, low), vec.Comparator(x, high)
+	return vec.Generate(boolean, c.N, vec.AnyNull(c.N, x), func(i int) (bool, error) {
+		inside := (low.IsNull(i) || toLow(i, i) >= 0) && toHigh(i, i) <= 0
+		if inside && (low.IsNull(i) || high.IsNull(i)) {
+			return false, vec.ErrNull
+		}
+		return inside, nil
+	})
+}
+
+func nullIf(c *Call) (*vec.Vec, error) {
+	value := c.Args[0].Flat(c.N)
+	compared, err := cast.To(value, c.Args[1].Type, cast.Options{Zone: c.Zone})
+	if err != nil {
+		return nil, err
+	}
+	order, nulls := vec.Comparator(compared, c.Args[1]), make([]bool, c.N)
+	for i := range nulls {
+		nulls[i] = value.IsNull(i) || order(i, i) == 0
+	}
+	return value.WithNulls(nulls), nil
 }
 
 func distinct(want bool) Kernel {

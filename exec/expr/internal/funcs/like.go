@@ -81,6 +81,9 @@ func compileLike(pattern, escape string) (func(string) bool, error) {
 	for i, literal := range literals {
 		parts[i] = string(literal)
 	}
+	if len(parts) == 3 && parts[0] == "" && parts[2] == "" {
+		return func(s string) bool { return strings.Contains(s, parts[1]) }, nil
+	}
 	return func(s string) bool { return matchParts(s, parts) }, nil
 }
 

@@ -260,9 +260,6 @@ func series(inclusive bool) Kernel {
 			if len(c.Args) > 1 {
 				from, to = to, c.int(1, i)
 			}
-			if (float64(to)-float64(from))/float64(step) > float64(vec.MaxElements-len(out)) && step != 0 {
-				return nil, vec.ErrTooLarge
-			}
 			return appendSteps(out, from, to, inclusive, func(x int64) (int64, error) { return calendar.MulAdd(x, 1, step) })
 		})
 	}
@@ -287,10 +284,11 @@ func timeSeries(inclusive bool) Kernel {
 func appendSteps(out []int64, x, end int64, inclusive bool, step func(int64) (int64, error)) ([]int64, error) {
 	next, err := step(x)
 	direction := cmp.Compare(next, x)
+	if err == nil && direction != 0 && (float64(end)-float64(x))/float64(next-x) > float64(vec.MaxElements-len(out)) {
+		return nil, vec.ErrTooLarge
+	}
 	for err == nil && direction != 0 && (cmp.Compare(end, x) == direction || inclusive && x == end) {
-		if out = append(out, x); len(out) > vec.MaxElements {
-			return nil, vec.ErrTooLarge
-		}
+		out = append(out, x)
 		x, err = step(x)
 	}
 	return out, nil

@@ -12,7 +12,12 @@ func init() {
 	for _, name := range []string{"list_contains list_has array_contains array_has", "contains"} {
 		rule(name, 2, 2, bindSearch(boolean, func(c *Call) (*vec.Vec, error) {
 			find := finder(c)
-			return rows(c, func(i int) (bool, error) { return find(i) > 0, nil })
+			return vec.Generate(boolean, c.N, vec.AnyNull(c.N, c.Args[0]), func(i int) (bool, error) {
+				if c.Args[1].IsNull(i) && c.span(0, i).Len() > 0 {
+					return false, vec.ErrNull
+				}
+				return find(i) > 0, nil
+			})
 		}))
 	}
 	rule("list_position list_indexof array_position array_indexof", 2, 2, bindSearch(integer, func(c *Call) (*vec.Vec, error) {

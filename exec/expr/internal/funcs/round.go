@@ -49,9 +49,11 @@ func roundFloats[T float32 | float64](r rounding) Kernel {
 		}
 		return map2(func(x T, digits int64) T {
 			scale := math.Pow10(int(max(digits, -digits)))
-			out, otherwise := r.float(float64(x)*scale)/scale, x
+			scaled := float64(x) * scale
+			out, otherwise := r.float(offHalf(scaled, math.FMA(float64(x), scale, -scaled)))/scale, x
 			if digits < 0 && math.Abs(float64(x)) <= math.MaxFloat64 {
-				out, otherwise = r.float(float64(x)/scale)*scale, 0
+				scaled = float64(x) / scale
+				out, otherwise = r.float(offHalf(scaled, math.FMA(-scaled, scale, float64(x))))*scale, 0
 			}
 			if math.IsInf(out, 0) || math.IsNaN(out) {
 				return otherwise
@@ -59,6 +61,15 @@ func roundFloats[T float32 | float64](r rounding) Kernel {
 			return T(out)
 		})(c)
 	}
+}
+
+// offHalf moves x off a half that it only reached by being rounded, with error
+// lost. 99.85 is stored as a little less, and so rounds to 99.8.
+func offHalf(x, lost float64) float64 {
+	if lost != 0 && x-math.Floor(x) == 0.5 {
+		return x + math.Copysign(0.25, lost)
+	}
+	return x
 }
 
 func (r rounding) bindDecimal(args []Arg) (*Bound, error) {

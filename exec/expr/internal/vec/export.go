@@ -134,7 +134,7 @@ func (v *Vec) Elements() int {
 }
 
 // MaxElements is MaxBytes for lists.
-const MaxElements = MaxBytes / 4
+const MaxElements = MaxBytes / 16
 
 func exportList(v *Vec, t arrow.ListLikeType) ([]*memory.Buffer, *array.Data, error) {
 	if max(v.Elements(), v.Len()*types.Slots(t)) > max(MaxElements, v.Kids[0].Len()) {

@@ -48,6 +48,10 @@ func Import(arr arrow.Array, sel []int32) (*Vec, error) {
 			}
 		}
 		return New(t, make([]bool, n), nulls, kids...), nil
+	case *array.String:
+		return New(t, slice(arr.ValueOffsets(), arr.ValueBytes(), n, sel), nulls), nil
+	case *array.LargeString:
+		return New(t, slice(arr.ValueOffsets(), arr.ValueBytes(), n, sel), nulls), nil
 	case interface{ Value(int) string }:
 		out := make([]string, n)
 		for i := range out {
@@ -76,6 +80,17 @@ func pick(sel []int32, i int) int {
 		return i
 	}
 	return int(sel[i])
+}
+
+// slice cuts the selected rows out of the bytes of a string array, without copying.
+func slice[O int32 | int64](offsets []O, data []byte, n int, sel []int32) []string {
+	all, base := unsafe.String(unsafe.SliceData(data), len(data)), offsets[0]
+	out := make([]string, n)
+	for i := range out {
+		row := pick(sel, i)
+		out[i] = all[offsets[row]-base : offsets[row+1]-base]
+	}
+	return out
 }
 
 // unpack marks the selected rows whose bit equals want.
