@@ -15,6 +15,7 @@ type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Serve the tables under a root."`
 	SQL     sqlCommand     `cmd:"" name:"sql" help:"Run SQL against a server or a root."`
 	Inspect inspectCommand `cmd:"" help:"Describe a table, or one Lance file."`
+	Import  importCommand  `cmd:"" help:"Stream local Parquet, CSV or JSON Lines files into a table."`
 	Demo    demoCommand    `cmd:"" help:"Serve a sample table, and run a scan and a search on it."`
 	Version versionCommand `cmd:"" help:"Print the build, the Lance file versions and the SIMD level."`
 }

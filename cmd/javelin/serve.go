@@ -21,6 +21,7 @@ type engineFlags struct {
 	MemoryLimit  byteSize      `default:"2GiB" placeholder:"SIZE" help:"Memory that running statements may hold together (default ${default})."`
 	QueryTimeout time.Duration `placeholder:"TIME" help:"Cancel a query that takes longer, as in 30s (default none)."`
 	ReadOnly     bool          `help:"Refuse every write."`
+	ImportDir    string        `type:"existingdir" placeholder:"FOLDER" help:"The only folder that COPY may read (default none)."`
 }
 
 func (f engineFlags) config(root string) flight.Config {
@@ -30,6 +31,7 @@ func (f engineFlags) config(root string) flight.Config {
 		MemoryLimit:  int64(f.MemoryLimit),
 		QueryTimeout: f.QueryTimeout,
 		ReadOnly:     f.ReadOnly,
+		ImportDir:    f.ImportDir,
 		Version:      buildVersion(),
 		Logger:       slog.New(slog.NewTextHandler(os.Stderr, nil)),
 	}

@@ -105,6 +105,8 @@ func (s *statement) carryOut(ctx context.Context, command logical.Command, input
 		return s.alterTable(ctx, command, input)
 	case *logical.Call:
 		return s.call(ctx, command)
+	case *logical.Copy:
+		return s.copyFrom(ctx, command)
 	case *logical.Change:
 		return s.change(ctx, command, input)
 	case *logical.CreateTable:

@@ -55,6 +55,8 @@ func (b *binder) command(node ast.Node) (logical.Command, error) {
 	switch s := node.(type) {
 	case *ast.CallStatement:
 		return b.procedure(s)
+	case *ast.CopyStatement:
+		return b.copyFrom(s)
 	case *ast.DropStatement:
 		if s.DropType == ast.DropTable {
 			return b.dropTable(s)
