@@ -30,8 +30,6 @@ func TestShortStatementsThatExpandAreRefused(t *testing.T) {
 	for name, sql := range map[string]string{
 		"WITH":    "WITH t0 AS (SELECT 1)" + chain(", t%[1]d AS (FROM t%[2]d UNION ALL FROM t%[2]d)", 60) + " FROM t60",
 		"aliases": "SELECT a AS x0" + chain(", x%[2]d + x%[2]d AS x%[1]d", 60) + " FROM l",
-		"BETWEEN": "SELECT " + nest("(%s BETWEEN false AND true)", "(a > 1)", 60) + " FROM l",
-		"NULLIF":  "SELECT " + nest("nullif(%s, 1)", "a", 60) + " FROM l",
 		"CASE":    "SELECT " + nest("CASE %s WHEN 1 THEN 1 WHEN 2 THEN 2 END", "a", 60) + " FROM l",
 		"joins":   "SELECT 1 FROM l" + chain(", l t%[1]d_%[2]d", 300),
 	} {
@@ -51,6 +49,8 @@ func TestLargeStatementsRun(t *testing.T) {
 	}{
 		"doubling": {"SELECT * FROM " + nest("(SELECT x - x AS x FROM %s)", "(SELECT a AS x FROM l)", 60) + " WHERE x = 0", 5},
 		"joins":    {"SELECT t0.a FROM l t0" + chain(" JOIN l t%[1]d ON t%[1]d.a = t%[2]d.a", 200), 5},
+		"between":  {"SELECT " + nest("(%s BETWEEN false AND true)", "(a > 1)", 60) + " FROM l", 6},
+		"nullif":   {"SELECT " + nest("nullif(%s, 1)", "a", 60) + " FROM l", 6},
 		"union":    {"SELECT 0" + strings.Repeat(" UNION ALL SELECT 1", 2000), 2001},
 		"in":       {"SELECT id FROM items WHERE id IN (0" + strings.Repeat(", 7", 100_000) + ")", 2},
 		"or":       {"SELECT id FROM items WHERE id = 0" + chain(" OR id = -%[1]d%[2]d", 2000), 1},

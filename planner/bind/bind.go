@@ -64,8 +64,8 @@ const (
 	maxJoins      = 256
 	maxColumns    = 1_000_000
 	maxOperations = 2_000_000
-	// maxExprSize bounds an expression that repeats its parts, as BETWEEN and aliases do.
-	maxExprSize = 100_000
+	// maxAliasSize bounds an expression built of aliases, which can double at each step.
+	maxAliasSize = 100_000
 )
 
 // spend counts one more of something that is limited.
@@ -74,13 +74,6 @@ func spend(count *int, limit int, what string) error {
 		return errs.New(errs.Exhausted, "the statement has more than %d %s, counting each use of a WITH query", limit, what)
 	}
 	return nil
-}
-
-func checkSize(e expr.Expr, err error) (expr.Expr, error) {
-	if err == nil && logical.Larger(e, maxExprSize) {
-		return nil, errs.New(errs.Exhausted, "an expression expands to more than %d operations; compute its parts in a sub-select", maxExprSize)
-	}
-	return e, err
 }
 
 // Statement binds a statement. Errors have offsets in text.SQL.

@@ -76,8 +76,6 @@ func (b *binder) call(name string, args ...expr.Expr) (expr.Expr, error) {
 	switch {
 	case name == syntax.InnerProduct:
 		name = "<#>"
-	case name == "nullif":
-		return checkSize(expr.Call(name, args...))
 	case name == "current_database" && len(args) == 0:
 		return expr.Constant(logical.CatalogName), nil
 	case name == "version" && len(args) == 0:

@@ -72,7 +72,7 @@ func (b *binder) exprs(c *clause, nodes ...ast.Expr) ([]expr.Expr, error) {
 func (b *binder) dispatch(node ast.Expr, c *clause) (expr.Expr, error) {
 	switch n := node.(type) {
 	case *ast.BetweenExpression:
-		return checkSize(b.compare("between", c, n.Input, n.Lower, n.Upper))
+		return b.compare("between", c, n.Input, n.Lower, n.Upper)
 	case *ast.CaseExpression:
 		return b.caseWhen(n, c)
 	case *ast.CastExpression:

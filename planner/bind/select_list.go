@@ -9,6 +9,7 @@ import (
 
 	"github.com/javelin/javelin/exec/expr"
 	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/planner/logical"
 )
 
 // item is one column of a select list.
@@ -156,7 +157,10 @@ func (b *binder) alias(name string, c *clause) (expr.Expr, error) {
 	if expr.Volatile(items[i].value) {
 		return nil, errs.New(errs.Invalid, "the alias %q would have a different value at each use; compute it in a sub-select", name)
 	}
-	return checkSize(items[i].value, nil)
+	if logical.Larger(items[i].value, maxAliasSize) {
+		return nil, errs.New(errs.Exhausted, "the alias %q stands for more than %d operations; compute it in a sub-select", name, maxAliasSize)
+	}
+	return items[i].value, nil
 }
 
 func (it *item) aliased() bool { return it.node != nil && it.node.GetAlias() != "" }
