@@ -39,8 +39,7 @@ type answer struct {
 // TestAgainstDuckDB runs the expressions of testdata/expr over a sliced table.
 // JAVELIN_EXPR_SEED and JAVELIN_EXPR_CASES (for each template) widen the search.
 func TestAgainstDuckDB(t *testing.T) {
-	dir := testkit.Fixture(t, "testdata/expr/judge.py",
-		cmp.Or(os.Getenv("JAVELIN_EXPR_SEED"), "1"), cmp.Or(os.Getenv("JAVELIN_EXPR_CASES"), "16"), hashTemplates(t))
+	dir := fixture(t)
 	var judged struct {
 		Zone     string
 		Families map[string][]answer
@@ -68,12 +67,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func hashTemplates(t *testing.T) string {
+func fixture(t *testing.T) string {
 	hash := sha256.New()
 	for _, path := range must(filepath.Glob(filepath.Join(testkit.Root(t), "testdata/expr/*.txt"))) {
 		hash.Write(must(os.ReadFile(path)))
 	}
-	return fmt.Sprintf("%x", hash.Sum(nil))
+	seed, cases := cmp.Or(os.Getenv("JAVELIN_EXPR_SEED"), "1"), cmp.Or(os.Getenv("JAVELIN_EXPR_CASES"), "24")
+	return testkit.Fixture(t, "testdata/expr/judge.py", seed, cases, fmt.Sprintf("%x", hash.Sum(nil)))
 }
 
 func readTable(t *testing.T, dir string) arrow.RecordBatch {

@@ -49,23 +49,25 @@ func Decimal(precision, scale int32) arrow.DataType {
 
 // Logical strips from t what only concerns storage: dictionaries, offset
 // widths, half floats, extension names, and the zone in which instants print.
+// Varchar, Blob, Date, Time and Interval come back as those very values, so ==
+// recognises them.
 func Logical(t arrow.DataType) arrow.DataType {
 	switch t := t.(type) {
 	case *arrow.DictionaryType:
 		return Logical(t.ValueType)
 	case arrow.ExtensionType:
 		return Logical(t.StorageType())
-	case *arrow.LargeStringType, *arrow.StringViewType:
+	case *arrow.StringType, *arrow.LargeStringType, *arrow.StringViewType:
 		return Varchar
-	case *arrow.LargeBinaryType, *arrow.BinaryViewType, *arrow.FixedSizeBinaryType:
+	case *arrow.BinaryType, *arrow.LargeBinaryType, *arrow.BinaryViewType, *arrow.FixedSizeBinaryType:
 		return Blob
 	case *arrow.Float16Type:
 		return Float
-	case *arrow.Date64Type:
+	case *arrow.Date32Type, *arrow.Date64Type:
 		return Date
 	case *arrow.Time32Type, *arrow.Time64Type:
 		return Time
-	case *arrow.DurationType, *arrow.MonthIntervalType, *arrow.DayTimeIntervalType:
+	case *arrow.MonthDayNanoIntervalType, *arrow.DurationType, *arrow.MonthIntervalType, *arrow.DayTimeIntervalType:
 		return Interval
 	case *arrow.TimestampType:
 		if t.TimeZone == "" {
