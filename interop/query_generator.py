@@ -26,7 +26,15 @@ COLUMNS: dict[str, tuple[str, pa.DataType, Callable[[random.Random], Any]]] = {
     "ts": ("stamp", pa.timestamp("us"), lambda rng: START + dt.timedelta(minutes=750 * rng.randint(0, 99))),
     "l": ("list", pa.list_(pa.int32()), lambda rng: rng.choices([1, 2, 3, None], k=rng.randint(0, 3))),
 }
-INDEXES = {"id": "BTREE", "k": "BTREE", "x": "BTREE", "ts": "BTREE", "dt": "BTREE", "s": "BITMAP", "b": "BITMAP"}
+INDEXES: dict[str, Any] = {
+    "id": "BTREE",
+    "k": "BTREE",
+    "x": "BTREE",
+    "ts": "BTREE",
+    "dt": "BTREE",
+    "s": "BITMAP",
+    "b": "BITMAP",
+}
 
 AGGREGATES = {
     "int": ["count(*)", "count({any})", "count(DISTINCT {any})", "sum({int})", "sum(DISTINCT {int})"],
