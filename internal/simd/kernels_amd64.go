@@ -25,3 +25,12 @@ func addBoundsAVX2(sums *byte, table *byte, codes *byte, blocks *uint32, n int, 
 
 //go:noescape
 func atMostAVX2(sums *byte, limit uint32) uint32
+
+//go:noescape
+func dotBytesAVX2(out *int32, query *int16, rows *byte, groups int, n int)
+
+//go:noescape
+func sumNibblesAVX2(out *uint16, tables *byte, block *byte, n int)
+
+//go:noescape
+func nearestAVX2(least *float32, from *int32, p0 *float32, p1 *float32, p2 *float32, p3 *float32, tiles *float32, dim int, n int)

@@ -743,3 +743,196 @@ TEXT ·atMostAVX2(SB), NOSPLIT, $0-20
 	MOVL         AX, ret+16(FP)
 	VZEROUPPER
 	RET
+
+// func dotBytesAVX2(out *int32, query *int16, rows *byte, groups int, n int)
+// Requires: AVX, AVX2
+TEXT ·dotBytesAVX2(SB), NOSPLIT, $0-40
+	MOVQ out+0(FP), AX
+	MOVQ query+8(FP), CX
+	MOVQ rows+16(FP), DX
+	MOVQ groups+24(FP), BX
+	MOVQ n+32(FP), SI
+
+row:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   CX, DI
+	MOVQ   BX, R8
+
+group:
+	VPMOVZXBW    (DX), Y2
+	VPMADDWD     (DI), Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPMOVZXBW    16(DX), Y2
+	VPMADDWD     32(DI), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         $0x20, DX
+	ADDQ         $0x40, DI
+	DECQ         R8
+	JNZ          group
+	VPADDD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VPADDD       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VPADDD       X1, X0, X0
+	VMOVSS       X0, (AX)
+	ADDQ         $0x04, AX
+	DECQ         SI
+	JNZ          row
+	VZEROUPPER
+	RET
+
+// func sumNibblesAVX2(out *uint16, tables *byte, block *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·sumNibblesAVX2(SB), NOSPLIT, $0-32
+	MOVQ         out+0(FP), AX
+	MOVQ         tables+8(FP), CX
+	MOVQ         block+16(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVL         $0x0f0f0f0f, SI
+	VMOVD        SI, X0
+	VPBROADCASTD X0, Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+
+byte:
+	VMOVDQU        (DX), Y3
+	VPSRLW         $0x04, Y3, Y4
+	VPAND          Y0, Y3, Y3
+	VBROADCASTI128 (CX), Y5
+	VPSHUFB        Y3, Y5, Y5
+	VPADDW         Y5, Y1, Y1
+	VPSRLW         $0x08, Y5, Y5
+	VPADDW         Y5, Y2, Y2
+	VPAND          Y0, Y4, Y4
+	VBROADCASTI128 16(CX), Y3
+	VPSHUFB        Y4, Y3, Y3
+	VPADDW         Y3, Y1, Y1
+	VPSRLW         $0x08, Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	ADDQ           $0x20, DX
+	ADDQ           $0x20, CX
+	DECQ           BX
+	JNZ            byte
+	VPSLLW         $0x08, Y2, Y0
+	VPSUBW         Y0, Y1, Y0
+	VPUNPCKLWD     Y2, Y0, Y1
+	VPUNPCKHWD     Y2, Y0, Y2
+	VPERM2I128     $0x20, Y2, Y1, Y0
+	VMOVDQU        Y0, (AX)
+	VPERM2I128     $0x31, Y2, Y1, Y0
+	VMOVDQU        Y0, 32(AX)
+	VZEROUPPER
+	RET
+
+// func nearestAVX2(least *float32, from *int32, p0 *float32, p1 *float32, p2 *float32, p3 *float32, tiles *float32, dim int, n int)
+// Requires: AVX, AVX2
+TEXT ·nearestAVX2(SB), NOSPLIT, $0-72
+	MOVQ         least+0(FP), AX
+	MOVQ         from+8(FP), CX
+	MOVQ         p0+16(FP), DX
+	MOVQ         p1+24(FP), BX
+	MOVQ         p2+32(FP), SI
+	MOVQ         p3+40(FP), DI
+	MOVQ         tiles+48(FP), R8
+	MOVQ         dim+56(FP), R9
+	MOVQ         n+64(FP), R10
+	VXORPS       Y0, Y0, Y0
+	MOVL         $0x00000001, R11
+	VMOVD        R11, X1
+	VPBROADCASTD X1, Y1
+
+tile:
+	VMOVUPS (R8), Y2
+	VMOVUPS 32(R8), Y3
+	VMOVUPS (R8), Y4
+	VMOVUPS 32(R8), Y5
+	VMOVUPS (R8), Y6
+	VMOVUPS 32(R8), Y7
+	VMOVUPS (R8), Y8
+	VMOVUPS 32(R8), Y9
+	XORQ    R11, R11
+
+element:
+	ADDQ         $0x40, R8
+	VMOVUPS      (R8), Y10
+	VMOVUPS      32(R8), Y11
+	VBROADCASTSS (DX)(R11*4), Y12
+	VMULPS       Y10, Y12, Y13
+	VADDPS       Y13, Y2, Y2
+	VMULPS       Y11, Y12, Y12
+	VADDPS       Y12, Y3, Y3
+	VBROADCASTSS (BX)(R11*4), Y12
+	VMULPS       Y10, Y12, Y13
+	VADDPS       Y13, Y4, Y4
+	VMULPS       Y11, Y12, Y12
+	VADDPS       Y12, Y5, Y5
+	VBROADCASTSS (SI)(R11*4), Y12
+	VMULPS       Y10, Y12, Y13
+	VADDPS       Y13, Y6, Y6
+	VMULPS       Y11, Y12, Y12
+	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS (DI)(R11*4), Y12
+	VMULPS       Y10, Y12, Y10
+	VADDPS       Y10, Y8, Y8
+	VMULPS       Y11, Y12, Y10
+	VADDPS       Y10, Y9, Y9
+	INCQ         R11
+	CMPQ         R11, R9
+	JL           element
+	ADDQ         $0x40, R8
+	VCMPPS       $0x11, (AX), Y2, Y10
+	VMINPS       (AX), Y2, Y2
+	VMOVUPS      Y2, (AX)
+	VPAND        Y0, Y10, Y10
+	VPMAXSD      (CX), Y10, Y10
+	VMOVDQU      Y10, (CX)
+	VCMPPS       $0x11, 32(AX), Y3, Y2
+	VMINPS       32(AX), Y3, Y3
+	VMOVUPS      Y3, 32(AX)
+	VPAND        Y0, Y2, Y2
+	VPMAXSD      32(CX), Y2, Y2
+	VMOVDQU      Y2, 32(CX)
+	VCMPPS       $0x11, 64(AX), Y4, Y2
+	VMINPS       64(AX), Y4, Y4
+	VMOVUPS      Y4, 64(AX)
+	VPAND        Y0, Y2, Y2
+	VPMAXSD      64(CX), Y2, Y2
+	VMOVDQU      Y2, 64(CX)
+	VCMPPS       $0x11, 96(AX), Y5, Y2
+	VMINPS       96(AX), Y5, Y5
+	VMOVUPS      Y5, 96(AX)
+	VPAND        Y0, Y2, Y2
+	VPMAXSD      96(CX), Y2, Y2
+	VMOVDQU      Y2, 96(CX)
+	VCMPPS       $0x11, 128(AX), Y6, Y2
+	VMINPS       128(AX), Y6, Y6
+	VMOVUPS      Y6, 128(AX)
+	VPAND        Y0, Y2, Y2
+	VPMAXSD      128(CX), Y2, Y2
+	VMOVDQU      Y2, 128(CX)
+	VCMPPS       $0x11, 160(AX), Y7, Y2
+	VMINPS       160(AX), Y7, Y7
+	VMOVUPS      Y7, 160(AX)
+	VPAND        Y0, Y2, Y2
+	VPMAXSD      160(CX), Y2, Y2
+	VMOVDQU      Y2, 160(CX)
+	VCMPPS       $0x11, 192(AX), Y8, Y2
+	VMINPS       192(AX), Y8, Y8
+	VMOVUPS      Y8, 192(AX)
+	VPAND        Y0, Y2, Y2
+	VPMAXSD      192(CX), Y2, Y2
+	VMOVDQU      Y2, 192(CX)
+	VCMPPS       $0x11, 224(AX), Y9, Y2
+	VMINPS       224(AX), Y9, Y9
+	VMOVUPS      Y9, 224(AX)
+	VPAND        Y0, Y2, Y2
+	VPMAXSD      224(CX), Y2, Y2
+	VMOVDQU      Y2, 224(CX)
+	VPADDD       Y1, Y0, Y0
+	DECQ         R10
+	JNZ          tile
+	VZEROUPPER
+	RET

@@ -12,5 +12,7 @@ func main() {
 	distanceKernels()
 	tableKernels()
 	boundKernels()
+	codeKernels()
+	nearestKernel()
 	build.Generate()
 }

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func codeKernels() {
+	dotBytes()
+	sumNibbles()
+}
+
+// dotBytes takes rows of whole groups of 32 bytes.
+func dotBytes() {
+	build.TEXT("dotBytesAVX2", build.NOSPLIT, "func(out *int32, query *int16, rows *byte, groups, n int)")
+	build.Pragma("noescape")
+	out, query, rows, groups, n := load("out"), load("query"), load("rows"), load("groups"), load("n")
+	repeat("row", n, func() {
+		sums := zeroed(2)
+		q, left := build.GP64(), build.GP64()
+		build.MOVQ(query, q)
+		build.MOVQ(groups, left)
+		repeat("group", left, func() {
+			for i, sum := range sums {
+				words := build.YMM()
+				build.VPMOVZXBW(at(rows, 16*i), words)
+				build.VPMADDWD(at(q, 32*i), words, words)
+				build.VPADDD(words, sum, sum)
+			}
+			build.ADDQ(operand.U8(32), rows)
+			build.ADDQ(operand.U8(64), q)
+		})
+		build.VPADDD(sums[1], sums[0], sums[0])
+		build.VMOVSS(fold(build.VPADDD, sums[0]), at(out, 0))
+		build.ADDQ(operand.U8(4), out)
+	})
+	finish()
+}
+
+func sumNibbles() {
+	build.TEXT("sumNibblesAVX2", build.NOSPLIT, "func(out *uint16, tables, block *byte, n int)")
+	build.Pragma("noescape")
+	out, tables, block, n := load("out"), load("tables"), load("block"), load("n")
+	lowBits := splat(0x0f0f0f0f)
+	// Whole words are summed as they are; taking the odd bytes' sums out leaves the even ones'.
+	sums := zeroed(2)
+	words, odd := sums[0], sums[1]
+	repeat("byte", n, func() {
+		nibbles := [2]reg.VecVirtual{build.YMM(), build.YMM()}
+		build.VMOVDQU(at(block, 0), nibbles[0])
+		build.VPSRLW(operand.U8(4), nibbles[0], nibbles[1])
+		for half, index := range nibbles {
+			entries := build.YMM()
+			build.VPAND(lowBits, index, index)
+			build.VBROADCASTI128(at(tables, 16*half), entries)
+			build.VPSHUFB(index, entries, entries)
+			build.VPADDW(entries, words, words)
+			build.VPSRLW(operand.U8(8), entries, entries)
+			build.VPADDW(entries, odd, odd)
+		}
+		build.ADDQ(operand.U8(32), block)
+		build.ADDQ(operand.U8(32), tables)
+	})
+	even, low, high := build.YMM(), build.YMM(), build.YMM()
+	build.VPSLLW(operand.U8(8), odd, even)
+	build.VPSUBW(even, words, even)
+	build.VPUNPCKLWD(odd, even, low)
+	build.VPUNPCKHWD(odd, even, high)
+	for i, halves := range []uint8{0x20, 0x31} {
+		build.VPERM2I128(operand.U8(halves), high, low, even)
+		build.VMOVDQU(even, at(out, 32*i))
+	}
+	finish()
+}
