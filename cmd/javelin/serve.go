@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/flight"
+	"github.com/javelin/javelin/internal/build"
 )
 
 // drainTime is how long calls under way may take once a signal has come.
@@ -32,7 +33,7 @@ func (f engineFlags) config(root string) flight.Config {
 		QueryTimeout: f.QueryTimeout,
 		ReadOnly:     f.ReadOnly,
 		ImportDir:    f.ImportDir,
-		Version:      buildVersion(),
+		Version:      build.Version(),
 		Logger:       slog.New(slog.NewTextHandler(os.Stderr, nil)),
 	}
 }

@@ -21,14 +21,19 @@ var hitSchema = arrow.NewSchema([]arrow.Field{
 	rowIDColumn:      {Name: "_rowid", Type: arrow.PrimitiveTypes.Uint64, Nullable: true},
 	distanceColumn:   {Name: "_distance", Type: arrow.PrimitiveTypes.Float32, Nullable: true},
 	queryIndexColumn: {Name: "query_index", Type: arrow.PrimitiveTypes.Int32},
+	slotColumn:       {Name: "_slot", Type: arrow.PrimitiveTypes.Uint32},
 }, nil)
 
 const (
 	rowIDColumn = iota
 	distanceColumn
 	queryIndexColumn
+	slotColumn
 	hitColumns
 )
+
+// hitPositions has the column of each field that a hit holds.
+var hitPositions = map[int32]int{dataset.RowIDField: rowIDColumn, DistanceField: distanceColumn, QueryIndexField: queryIndexColumn}
 
 // hitNode is what those operators have in common.
 type hitNode struct {
@@ -82,19 +87,21 @@ func (s *hitStream) Next(ctx context.Context) (_ arrow.RecordBatch, err error) {
 	}
 	rows := min(s.left, batch.MaxRows)
 	s.left -= rows
-	ids, distances, queries := make([]uint64, rows), make([]float32, rows), make([]int32, rows)
+	ids, distances, queries, slots := make([]uint64, rows), make([]float32, rows), make([]int32, rows), make([]uint32, rows)
 	for i := range rows {
 		for len(s.lists[s.query]) == 0 {
 			s.query++
 		}
 		list := s.lists[s.query]
-		ids[i], distances[i], queries[i] = uint64(list[0].ID), list[0].Distance, int32(s.query)
+		ids[i], distances[i], queries[i], slots[i] = uint64(list[0].ID), list[0].Distance, int32(s.query), list[0].Slot
 		s.lists[s.query] = list[1:]
 	}
-	return batch.New(hitSchema, []arrow.Array{hitColumn(rowIDColumn, ids), hitColumn(distanceColumn, distances), hitColumn(queryIndexColumn, queries)}, rows), nil
+	return batch.New(hitSchema, []arrow.Array{
+		hitColumn(rowIDColumn, ids), hitColumn(distanceColumn, distances), hitColumn(queryIndexColumn, queries), hitColumn(slotColumn, slots),
+	}, rows), nil
 }
 
-func hitColumn[T uint64 | float32 | int32](column int, values []T) arrow.Array {
+func hitColumn[T uint64 | float32 | int32 | uint32](column int, values []T) arrow.Array {
 	data := array.NewData(hitSchema.Field(column).Type, len(values), []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(values))}, nil, 0, 0)
 	defer data.Release()
 	return array.MakeFromData(data)
@@ -109,12 +116,12 @@ func (n *hitNode) readHits(ctx context.Context, env *exec.Env) ([][]vector.Hit, 
 			return nil, err
 		}
 		err = batch.ForEach(ctx, s, func(b arrow.RecordBatch) error {
-			ids, distances := rowIDs(b), b.Column(distanceColumn).(*array.Float32).Values()
+			ids, distances, slots := rowIDs(b), b.Column(distanceColumn).(*array.Float32).Values(), slotsOf(b)
 			if len(lists) == 1 {
 				lists[0] = slices.Grow(lists[0], len(ids))
 			}
 			for i, query := range b.Column(queryIndexColumn).(*array.Int32).Values() {
-				lists[query] = append(lists[query], vector.Hit{ID: ids[i], Distance: distances[i]})
+				lists[query] = append(lists[query], vector.Hit{ID: ids[i], Distance: distances[i], Slot: slots[i]})
 			}
 			return nil
 		})
@@ -137,3 +144,5 @@ func idsOf(hits []vector.Hit) []dataset.RowID {
 func rowIDs(b arrow.RecordBatch) []dataset.RowID {
 	return arrow.GetData[dataset.RowID](arrow.GetBytes(b.Column(rowIDColumn).(*array.Uint64).Values()))
 }
+
+func slotsOf(b arrow.RecordBatch) []uint32 { return b.Column(slotColumn).(*array.Uint32).Values() }

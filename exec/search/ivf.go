@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,21 +20,32 @@ type segment struct {
 	model  *vector.Segment
 }
 
-// ivfSearch finds candidates in the segments of one index. If there is a
-// filter, its input is a scan for the ids of the rows that pass.
+// ivfSearch finds candidates in the segments of one index. If there is a filter
+// that it cannot test itself, its input is a scan for the ids of the rows that pass.
 type ivfSearch struct {
 	hitNode
 	segments     []segment
 	filter       expr.Expr
 	filterFields []int32
+	// filtersItself is set if the segments carry all the filter's fields.
+	filtersItself bool
 }
 
 func (n *ivfSearch) String() string {
 	first := n.segments[0]
 	text := fmt.Sprintf("IvfSearch index=%s type=%s metric=%s segments=%d k=%d nprobes=%d",
-		first.listed.Name, first.model.Type(), n.metric, len(n.segments), n.candidates, n.minProbes)
+		first.listed.Name, first.model.Type(), n.column.Metric, len(n.segments), n.candidates, n.minProbes)
 	if n.maxProbes < unbounded {
 		text += fmt.Sprintf(" max_nprobes=%d", n.maxProbes)
+	}
+	if first.model.HasGraph() {
+		text += fmt.Sprintf(" ef=%d", max(n.ef, n.candidates))
+	}
+	if n.targetRecall > 0 {
+		text += fmt.Sprintf(" target_recall=%g", n.targetRecall)
+	}
+	if n.filtersItself {
+		text += " filter=" + n.filter.String()
 	}
 	return text
 }
@@ -46,10 +58,16 @@ func (n *ivfSearch) Open(ctx context.Context, env *exec.Env, _ int) (batch.Strea
 				return nil, err
 			}
 		}
-		if n.filter != nil {
+		if n.filter != nil && !n.filtersItself {
 			return n.searchFiltered(ctx, env, live)
 		}
-		return n.searchAmong(ctx, env, n.sources(live, nil))
+		sources := n.sources(live, nil)
+		if n.filtersItself {
+			if err := n.filterPartitions(env, sources); err != nil {
+				return nil, err
+			}
+		}
+		return n.searchAmong(ctx, env, sources, n.minProbes)
 	})
 }
 
@@ -66,8 +84,9 @@ func (n *ivfSearch) sources(live []*dataset.RowSet, matches *dataset.RowSet) []v
 	return sources
 }
 
-func (n *ivfSearch) searchAmong(ctx context.Context, env *exec.Env, sources []vector.Source) ([][]vector.Hit, error) {
-	return n.eachQuery(ctx, func(query vector.Query) ([]vector.Hit, error) { return n.probe(ctx, env, sources, query) })
+func (n *ivfSearch) searchAmong(ctx context.Context, env *exec.Env, sources []vector.Source, probes int) ([][]vector.Hit, error) {
+	limits := vector.Limits{K: n.candidates, MinProbes: probes, MaxProbes: n.maxProbes, EF: n.ef}
+	return n.eachQuery(ctx, func(query vector.Query) ([]vector.Hit, error) { return n.probe(ctx, env, sources, query, limits) })
 }
 
 func (n *ivfSearch) eachQuery(ctx context.Context, find func(vector.Query) ([]vector.Hit, error)) ([][]vector.Hit, error) {
@@ -78,25 +97,37 @@ func (n *ivfSearch) eachQuery(ctx context.Context, find func(vector.Query) ([]ve
 	})
 }
 
-// probe asks the index for more rows for as long as min_distance, which is judged
-// on exact distances, leaves too few of them.
-func (n *ivfSearch) probe(ctx context.Context, env *exec.Env, sources []vector.Source, query vector.Query) ([]vector.Hit, error) {
-	limits := vector.Limits{K: n.candidates, MinProbes: n.minProbes, MaxProbes: n.maxProbes}
+// probe asks the index for more rows for as long as too few are left: after
+// min_distance, which is judged on exact distances, or once a row's several vectors count as one.
+func (n *ivfSearch) probe(ctx context.Context, env *exec.Env, sources []vector.Source, query vector.Query, limits vector.Limits) ([]vector.Hit, error) {
+	parts := []vector.Query{query}
+	if n.column.Multi {
+		// A row that is near in sum may be among the nearest for no single vector of the query.
+		const overfetch = 10
+		parts, limits.K = query.Parts(), min(limits.K, unbounded/overfetch)*overfetch
+	}
 	memory := budget.Reserve(ctx, "IvfSearch")
 	defer memory.Release()
 	for {
-		hits, probed, err := vector.Search(ctx, sources, query, limits)
-		env.Count(n, "probes", int64(probed))
-		if err != nil || n.within.low == nil {
+		var hits []vector.Hit
+		exhausted := true
+		for _, part := range parts {
+			found, probed, err := vector.Search(ctx, sources, part, limits)
+			env.Count(n, "probes", int64(probed))
+			if err != nil || n.within.low == nil && !n.column.Multi {
+				return found, err
+			}
+			if err := memory.Grow(2 * vector.HitBytes * int64(len(found))); err != nil {
+				return nil, err
+			}
+			hits, exhausted = append(hits, found...), exhausted && len(found) < limits.K
+		}
+		slices.SortFunc(hits, func(a, b vector.Hit) int { return cmp.Compare(a.ID, b.ID) })
+		hits, err := n.exactly(ctx, query, slices.CompactFunc(hits, func(a, b vector.Hit) bool { return a.ID == b.ID }))
+		if err != nil || exhausted || len(hits) == n.candidates {
 			return hits, err
 		}
-		exhausted := len(hits) < limits.K
-		if hits, err = n.exactly(ctx, query, hits); err != nil || exhausted || len(hits) == n.candidates {
-			return hits, err
-		}
-		if err := memory.Grow(4 * vector.HitBytes * int64(limits.K)); err != nil {
-			return nil, err
-		}
+		memory.Release()
 		limits.K *= 2
 	}
 }

@@ -28,8 +28,10 @@ type Options struct {
 type settings struct {
 	k, minProbes, maxProbes int
 	// candidates is how many rows an index is asked for.
-	candidates int
-	within     distanceRange
+	candidates   int
+	ef           int
+	targetRecall float64 // 0 if there is none
+	within       distanceRange
 }
 
 // distanceRange holds low <= d < high. A nil end is open.
@@ -57,16 +59,20 @@ func (o Options) settle() (s settings, err error) {
 	s.minProbes = count("nprobes", o.NProbes, min(defaultProbes, s.maxProbes))
 	s.candidates = s.k * min(count("refine_factor", o.RefineFactor, 1), unbounded/s.k)
 	s.within = distanceRange{o.MinDistance, o.MaxDistance}
-	switch ef := count("ef", o.EF, s.k); {
+	s.ef = count("ef", o.EF, s.candidates+s.candidates/2)
+	switch {
 	case err != nil:
 	case s.minProbes > s.maxProbes:
 		err = errs.New(errs.Invalid, "nprobes is %d but max_nprobes is %d; lower the first or raise the second", s.minProbes, s.maxProbes)
-	case ef < s.k:
-		err = errs.New(errs.Invalid, "ef is %d; it must be at least k, which is %d", ef, s.k)
+	case s.ef < s.k:
+		err = errs.New(errs.Invalid, "ef is %d; it must be at least k, which is %d", s.ef, s.k)
 	case isNaN(o.MinDistance) || isNaN(o.MaxDistance):
 		err = errs.New(errs.Invalid, "min_distance and max_distance must be numbers, not NaN")
-	case o.TargetRecall != nil:
-		err = errs.New(errs.Unsupported, "target_recall is not supported; set nprobes and refine_factor instead")
+	case o.TargetRecall == nil:
+	case !(*o.TargetRecall > 0 && *o.TargetRecall <= 1):
+		err = errs.New(errs.Invalid, "target_recall is %v; it must be above 0 and at most 1", *o.TargetRecall)
+	default:
+		s.targetRecall = *o.TargetRecall
 	}
 	return s, err
 }

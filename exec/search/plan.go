@@ -16,7 +16,6 @@ import (
 	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/lanceio/index"
 	"github.com/javelin/javelin/lanceio/index/vector"
-	"github.com/javelin/javelin/lanceio/schema"
 )
 
 // Field ids of the columns that a search adds.
@@ -31,7 +30,8 @@ type VectorSpec struct {
 	Table    string
 	Snapshot *dataset.Snapshot
 	Field    int32
-	// Queries are searched one by one. With none, there are no rows.
+	// Queries are searched one by one, or as one on a column of several vectors a
+	// row. With none, there are no rows.
 	Queries [][]float32
 	Options
 	// Filter, if not nil, applies before the top k. Its column i is FilterFields[i].
@@ -45,19 +45,17 @@ type VectorSpec struct {
 type vectorSearch struct {
 	settings
 	snapshot *dataset.Snapshot
-	column   *schema.Field
-	dim      int
-	metric   vector.Metric
+	column   vector.Column
 	queries  []vector.Query
 }
 
 // PlanVector returns a node of one part, whose rows are ordered by query, distance and row id.
 func PlanVector(ctx context.Context, spec VectorSpec) (_ exec.Node, err error) {
-	v := &vectorSearch{snapshot: spec.Snapshot, column: spec.Snapshot.Schema().ByID(spec.Field)}
-	if v.column == nil {
+	v, field := &vectorSearch{snapshot: spec.Snapshot}, spec.Snapshot.Schema().ByID(spec.Field)
+	if field == nil {
 		return nil, errs.New(errs.Invalid, "table %s has no field %d to search", spec.Table, spec.Field)
 	}
-	if v.dim, err = dimensionOf(v.column); err != nil {
+	if v.column, err = vector.NewColumn(field); err != nil {
 		return nil, err
 	}
 	if v.settings, err = spec.settle(); err != nil {
@@ -75,25 +73,36 @@ func PlanVector(ctx context.Context, spec VectorSpec) (_ exec.Node, err error) {
 		return nil, err
 	}
 	top := &topK{hitNode{vectorSearch: v}}
-	if len(v.queries) > 0 {
-		if top.inputs, err = v.planArms(ctx, &spec, indexes, segments); err != nil {
+	if len(v.queries) == 0 {
+		return takeOutput(top, &spec, nil)
+	}
+	if spec.TargetRecall != nil {
+		if segments, err = v.calibrate(ctx, segments, spec.Options); err != nil {
 			return nil, err
 		}
 	}
-	return takeOutput(top, &spec)
+	if top.inputs, err = v.planArms(ctx, &spec, indexes, segments); err != nil {
+		return nil, err
+	}
+	return takeOutput(top, &spec, segments)
 }
 
 // chooseIndex settles the metric, and returns the segments that can be searched under it.
 func (v *vectorSearch) chooseIndex(ctx context.Context, indexes []*index.Index, options Options) (segments []segment, err error) {
-	settled := options.Metric != ""
+	metric, settled := v.column.Metric, options.Metric != ""
+	defer func() {
+		if err == nil {
+			v.column, err = v.column.Under(metric)
+		}
+	}()
 	if settled {
-		if v.metric, err = vector.ParseMetric(options.Metric); err != nil {
+		if metric, err = vector.ParseMetric(options.Metric); err != nil {
 			return nil, err
 		}
 	}
 	if options.NoIndex {
 		if !settled && len(indexes) > 0 {
-			v.metric, err = vector.MetricOf(ctx, v.snapshot, indexes[0].Segments[0])
+			metric, err = vector.MetricOf(ctx, v.snapshot, indexes[0].Segments[0])
 		}
 		return nil, err
 	}
@@ -104,9 +113,9 @@ func (v *vectorSearch) chooseIndex(ctx context.Context, indexes []*index.Index, 
 				return nil, err
 			}
 			if !settled {
-				v.metric, settled = model.Metric(), true
+				metric, settled = model.Metric(), true
 			}
-			if model.Searchable() && model.Metric() == v.metric {
+			if model.Searchable() && model.Metric() == metric {
 				segments = append(segments, segment{listed, model})
 			}
 		}
@@ -120,17 +129,15 @@ func (v *vectorSearch) chooseIndex(ctx context.Context, indexes []*index.Index, 
 func (v *vectorSearch) setQueries(queries [][]float32) (err error) {
 	v.queries = make([]vector.Query, len(queries))
 	for i, values := range queries {
-		if len(values) != v.dim {
-			err = errs.New(errs.Invalid, "the query vector has %d elements, but column %q holds vectors of %d", len(values), v.column.Name, v.dim)
-		} else {
-			v.queries[i], err = vector.NewQuery(v.metric, values)
-		}
-		if err != nil {
+		if v.queries[i], err = v.column.Query(values); err != nil {
 			if len(queries) > 1 {
 				err = fmt.Errorf("query_index %d: %w", i, err)
 			}
 			return err
 		}
+	}
+	if v.column.Multi && len(queries) > 0 {
+		v.queries = []vector.Query{vector.MultiQuery(v.queries)}
 	}
 	return nil
 }
@@ -146,16 +153,19 @@ func (v *vectorSearch) planArms(ctx context.Context, spec *VectorSpec, indexes [
 		rest.And(indexedFragments(indexes))
 	}
 	if len(segments) > 0 {
-		ivf := &ivfSearch{hitNode{vectorSearch: v}, segments, spec.Filter, spec.FilterFields}
-		if spec.Filter != nil {
+		ivf := &ivfSearch{hitNode: hitNode{vectorSearch: v}, segments: segments, filter: spec.Filter, filterFields: spec.FilterFields}
+		// For a target recall the probes follow the share of rows that match, which only a scan tells.
+		ivf.filtersItself = spec.Filter != nil && v.targetRecall == 0 && len(v.carried(segments, spec.FilterFields)) == len(spec.FilterFields)
+		if spec.Filter != nil && !ivf.filtersItself {
 			if ivf.inputs, err = scanOf(ctx, spec, covered, dataset.RowIDField); err != nil {
 				return nil, err
 			}
 		}
 		arms = []exec.Node{ivf}
 		// Estimates would compete unfairly with the exact distances of the flat arm.
+		// A covered search keeps them all the same, since its point is to read no data file.
 		estimates := slices.ContainsFunc(segments, func(s segment) bool { return !s.model.Exact() })
-		if spec.RefineFactor != nil || v.within.isSet() || estimates && !rest.IsEmpty() {
+		if spec.RefineFactor != nil || v.within.isSet() || estimates && (v.targetRecall > 0 || !rest.IsEmpty() && !ivf.covers(spec)) {
 			arms = []exec.Node{&refine{hitNode{v, arms}}}
 		}
 	}
@@ -185,18 +195,22 @@ func scanOf(ctx context.Context, spec *VectorSpec, fragments *roaring.Bitmap, fi
 	return []exec.Node{node}, err
 }
 
-func takeOutput(hits exec.Node, spec *VectorSpec) (exec.Node, error) {
+// takeOutput adds the wanted columns to the hits: from the segments if they carry them, and else from the table.
+func takeOutput(top *topK, spec *VectorSpec, segments []segment) (_ exec.Node, err error) {
+	hits, carried := exec.Node(top), top.carried(segments, spec.Output)
+	if len(carried) > 0 {
+		if hits, err = newIndexColumns(top, segments, carried); err != nil {
+			return nil, err
+		}
+	}
 	take := scan.TakeSpec{Table: spec.Table, Snapshot: spec.Snapshot, RowID: rowIDColumn, Output: make([]int, len(spec.Output))}
 	for i, field := range spec.Output {
-		switch field {
-		case dataset.RowIDField:
-			take.Output[i] = rowIDColumn
-		case DistanceField:
-			take.Output[i] = distanceColumn
-		case QueryIndexField:
-			take.Output[i] = queryIndexColumn
-		default:
-			take.Output[i] = hitColumns + len(take.Fields)
+		if position, ok := hitPositions[field]; ok {
+			take.Output[i] = position
+		} else if at := slices.Index(carried, field); at >= 0 {
+			take.Output[i] = hitColumns + at
+		} else {
+			take.Output[i] = hitColumns + len(carried) + len(take.Fields)
 			take.Fields = append(take.Fields, field)
 		}
 	}
@@ -205,7 +219,7 @@ func takeOutput(hits exec.Node, spec *VectorSpec) (exec.Node, error) {
 	}
 	columns, names := make([]expr.Expr, len(take.Output)), make([]string, len(take.Output))
 	for i, position := range take.Output {
-		field := hitSchema.Field(position)
+		field := hits.Schema().Field(position)
 		columns[i], names[i] = &expr.Column{Index: position, Name: field.Name, DataType: field.Type}, field.Name
 	}
 	return rel.Project(hits, columns, names), nil

@@ -48,7 +48,8 @@ func (n *ivfSearch) searchFiltered(ctx context.Context, env *exec.Env, live []*d
 		env.Count(n, "exact_rows", matches.Len())
 		return n.eachQuery(ctx, func(query vector.Query) ([]vector.Hit, error) { return n.measureAll(ctx, matches, query) })
 	}
-	if n.within.low == nil {
+	// In a graph the nearest rows found depend on how many are asked for.
+	if n.within.low == nil && n.targetRecall == 0 && !n.column.Multi && !n.segments[0].model.HasGraph() {
 		sources, affordable := n.sources(live, nil), int(rows/scannedPerTaken)/len(n.queries)
 		lists, err := n.eachQuery(ctx, func(query vector.Query) ([]vector.Hit, error) {
 			return n.testNearest(ctx, env, sources, query, affordable)
@@ -60,7 +61,11 @@ func (n *ivfSearch) searchFiltered(ctx context.Context, env *exec.Env, live []*d
 	if err := readMatches(ctx, s, matches, math.MaxInt64, memory); err != nil {
 		return nil, err
 	}
-	return n.searchAmong(ctx, env, n.sources(live, matches))
+	probes := n.minProbes
+	if n.targetRecall > 0 { // so that as many rows are seen as the calibration saw
+		probes = int(min(float64(probes)*float64(rows)/float64(matches.Len()), float64(n.maxProbes)))
+	}
+	return n.searchAmong(ctx, env, n.sources(live, matches), probes)
 }
 
 // readMatches adds row ids to matches until it has added more than limit, or s ends.

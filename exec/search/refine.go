@@ -15,7 +15,7 @@ import (
 type refine struct{ hitNode }
 
 func (n *refine) String() string {
-	return fmt.Sprintf("Refine column=%s k=%d%s", n.column.Name, n.k, n.within)
+	return fmt.Sprintf("Refine column=%s k=%d%s", n.column.Field.Name, n.k, n.within)
 }
 
 func (n *refine) Open(ctx context.Context, env *exec.Env, _ int) (batch.Stream, error) {
@@ -34,16 +34,22 @@ func (n *refine) Open(ctx context.Context, env *exec.Env, _ int) (batch.Stream, 
 	})
 }
 
+// multiRows is how many rows are taken at a time if each may hold any number of vectors.
+const multiRows = 32
+
 // rescore gives hits their exact distances, in place, and drops those that have none.
 func (v *vectorSearch) rescore(ctx context.Context, query vector.Query, hits []vector.Hit) ([]vector.Hit, error) {
-	rows := max(1, min(len(hits), batch.MaxRows, batch.TargetBytes/(4*v.dim)))
+	rows := max(1, min(len(hits), batch.MaxRows, batch.TargetBytes/v.column.VectorBytes()))
+	if v.column.Multi {
+		rows = min(rows, multiRows)
+	}
 	distances := make([]float32, rows)
 	for run := range slices.Chunk(hits, rows) {
-		b, err := v.snapshot.Take(ctx, idsOf(run), []int32{v.column.ID})
+		b, err := v.snapshot.Take(ctx, idsOf(run), []int32{v.column.Field.ID})
 		if err != nil {
 			return nil, err
 		}
-		vectorsOf(b.Column(0)).measure(distances, query, 0, len(run))
+		v.column.Vectors(b.Column(0)).Measure(distances[:len(run)], query, 0)
 		b.Release()
 		for i := range run {
 			run[i].Distance = distances[i]

@@ -42,8 +42,9 @@ func (s *statement) alterTable(ctx context.Context, alter *logical.AlterTable, v
 	return outcomeOf(base.Table().Commit(ctx, base, dataset.Project{Schema: altered}))
 }
 
+// outcomeOf takes nil for a statement that had nothing to commit.
 func outcomeOf(committed *dataset.Snapshot, err error) (Outcome, error) {
-	if err != nil {
+	if err != nil || committed == nil {
 		return Outcome{}, err
 	}
 	return Outcome{Version: committed.Version()}, nil
@@ -52,6 +53,13 @@ func outcomeOf(committed *dataset.Snapshot, err error) (Outcome, error) {
 func checkAlter(ctx context.Context, alter *logical.AlterTable) error {
 	table := alter.Snapshot.Schema()
 	field := table.ByID(alter.Field)
+	for _, segment := range alter.Snapshot.Indexes() {
+		for _, carried := range segment.CoveringFields {
+			if alter.Kind != logical.AddColumn && isWithin(field, carried) {
+				return errs.New(errs.Invalid, "column %q is included in index %q; drop the index first, and create it again afterwards", field.Path(), segment.Name)
+			}
+		}
+	}
 	switch alter.Kind {
 	case logical.AddColumn:
 		if !alter.To.Nullable && !alter.Computed && alter.Snapshot.NumRows() > 0 {

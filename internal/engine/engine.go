@@ -45,6 +45,7 @@ type Engine struct {
 	caches  dataset.Caches
 	memory  *budget.Pool
 	planner *planner.Planner
+	builds  indexBuilds
 }
 
 // New opens the root.

@@ -109,8 +109,12 @@ func (s *statement) carryOut(ctx context.Context, command logical.Command, input
 		return s.copyFrom(ctx, command)
 	case *logical.Change:
 		return s.change(ctx, command, input)
+	case *logical.CreateIndex:
+		return s.createIndex(ctx, command)
 	case *logical.CreateTable:
 		return s.createTable(ctx, command, input)
+	case *logical.DropIndex:
+		return dropIndex(ctx, command)
 	case *logical.DropTable:
 		return s.dropTable(ctx, command)
 	case *logical.Insert:

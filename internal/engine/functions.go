@@ -10,6 +10,7 @@ import (
 var tableFunctions = map[string]func(*catalog, context.Context, logical.Args) (*logical.Relation, error){
 	"describe_indices": describeIndices.bind,
 	"file_metadata":    fileMetadata.bind,
+	"index_builds":     (*catalog).indexBuilds,
 	"index_segments":   indexSegments.bind,
 	"index_statistics": indexStatistics.bind,
 	"table_files":      tableFiles.bind,

@@ -15,12 +15,14 @@ import (
 
 // procedures are what CALL runs, by name.
 var procedures = map[string]*procedure{
-	"cleanup":    &cleanupProcedure,
-	"compact":    &compactProcedure,
-	"create_tag": &createTagProcedure,
-	"delete_tag": &deleteTagProcedure,
-	"restore":    &restoreProcedure,
-	"update_tag": &updateTagProcedure,
+	"build_segment":    &buildSegmentProcedure,
+	"cleanup":          &cleanupProcedure,
+	"compact":          &compactProcedure,
+	"create_tag":       &createTagProcedure,
+	"delete_tag":       &deleteTagProcedure,
+	"optimize_indices": &optimizeIndicesProcedure,
+	"restore":          &restoreProcedure,
+	"update_tag":       &updateTagProcedure,
 }
 
 // procedure works on the table that its first argument names.

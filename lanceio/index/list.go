@@ -1,3 +1,6 @@
+// Package index lists a table's indexes from its manifest, works out which rows
+// each segment still answers for, and defines the job of building one. Its
+// subpackages read and write the index files.
 package index
 
 import (

@@ -26,6 +26,8 @@ type CompactOptions struct {
 	// DeletedShare is the share of deleted rows above which a fragment is
 	// rewritten even if it is full or has no small neighbour.
 	DeletedShare float64
+	// Progress, if not nil, follows the remapping of indexes.
+	Progress Progress
 }
 
 // Compaction is what Compact did.
@@ -63,16 +65,8 @@ func Compact(ctx context.Context, base *dataset.Snapshot, options CompactOptions
 	for _, w := range rewrite.Groups {
 		done.Rows += w.NumRows()
 	}
-	done.Snapshot, err = commitRewrite(ctx, base, rewrite)
+	done.Snapshot, err = commitRewrite(ctx, base, rewrite, groups, options.Progress)
 	return done, err
-}
-
-// commitRewrite decides what becomes of the indexes. A segment for which
-// base.HoldsStableIDs follows the rows. Any other holds their old addresses, and
-// covers them only if it is written again and listed in rewrite.Remapped, under
-// fragment ids from dataset.Reserve. None is, so those rows count as unindexed.
-func commitRewrite(ctx context.Context, base *dataset.Snapshot, rewrite dataset.Rewrite) (*dataset.Snapshot, error) {
-	return base.Table().Commit(ctx, base, rewrite)
 }
 
 // planGroups returns the runs of fragments that are worth rewriting. A run has

@@ -57,7 +57,14 @@ func (b *binder) command(node ast.Node) (logical.Command, error) {
 		return b.procedure(s)
 	case *ast.CopyStatement:
 		return b.copyFrom(s)
+	case *ast.CreateStatement:
+		if info, ok := s.Info.(*ast.CreateIndexInfo); ok {
+			return b.createIndex(info)
+		}
 	case *ast.DropStatement:
+		if s.DropType == ast.DropIndex {
+			return b.dropIndex(s)
+		}
 		if s.DropType == ast.DropTable {
 			return b.dropTable(s)
 		}

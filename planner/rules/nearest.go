@@ -109,7 +109,14 @@ func (env Env) searchFor(scan *logical.Scan, stored, query expr.Expr, metric vec
 	if search.Queries, _, err = logical.Vectors(value); err != nil || len(search.Queries) != 1 {
 		return nil
 	}
-	if _, err := vector.NewQuery(metric, search.Queries[0]); err != nil {
+	searched, err := vector.NewColumn(scan.Snapshot.Schema().ByID(search.Field))
+	if err == nil {
+		searched, err = searched.Under(metric)
+	}
+	if err == nil {
+		_, err = searched.Query(search.Queries[0])
+	}
+	if err != nil {
 		return nil
 	}
 	search.Query = nil

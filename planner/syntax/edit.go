@@ -131,13 +131,13 @@ func (e *editor) word(i int) int {
 		(named || e.is(i, "column") && e.is(i+1, "=")):
 		e.replace(i, i+1, `"`+e.tokens[i].Text+`"`)
 	case e.is(i, "include") && e.is(i-1, ")") && e.is(i+1, "(") && e.is(0, "create") && e.isIndexStatement():
-		if names, end := e.names(i+2, ","); len(names) > 0 && e.is(end, ")") && e.text.Include == nil {
-			e.text.Include = names
+		if paths, end := e.paths(i + 2); len(paths) > 0 && e.is(end, ")") && e.text.Include == nil {
+			e.text.Include = paths
 			e.replace(i, end+1, " ")
 			return end + 1
 		}
 	case e.is(i, "on") && e.is(0, "drop") && e.is(1, "index") && e.text.IndexTable == nil:
-		if names, end := e.names(i+1, "."); len(names) > 0 {
+		if names, end := e.names(i + 1); len(names) > 0 {
 			e.text.IndexTable = names
 			e.replace(i, end, " ")
 			return end
@@ -151,11 +151,24 @@ func (e *editor) isIndexStatement() bool {
 	return e.is(1, "index") || e.is(2, "index") || e.is(3, "index") || e.is(4, "index")
 }
 
-// names reads words with a separator between them, and returns the index after the last.
-func (e *editor) names(i int, separator string) (names []string, end int) {
+// paths reads dotted names with commas between them, and returns the index after the last.
+func (e *editor) paths(i int) (paths [][]string, end int) {
+	for {
+		path, end := e.names(i)
+		if len(path) == 0 {
+			return nil, end
+		}
+		if paths, i = append(paths, path), end+1; !e.is(end, ",") {
+			return paths, end
+		}
+	}
+}
+
+// names reads words with dots between them, and returns the index after the last.
+func (e *editor) names(i int) (names []string, end int) {
 	for isWord(e.tokens[i]) {
 		names = append(names, unquote(e.tokens[i].Text))
-		if !e.is(i+1, separator) {
+		if !e.is(i+1, ".") {
 			return names, i + 1
 		}
 		i += 2

@@ -34,8 +34,8 @@ type Text struct {
 	Tree ast.Node
 	// Params has an entry for each parameter: the name of a $name, else "".
 	Params []string
-	// Include holds the columns of CREATE INDEX ... INCLUDE (...).
-	Include []string
+	// Include holds the dotted names of CREATE INDEX ... INCLUDE (...).
+	Include [][]string
 	// IndexTable holds the parts of the table's name in DROP INDEX ... ON.
 	IndexTable []string
 

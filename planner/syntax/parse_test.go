@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -38,7 +39,7 @@ func TestEdits(t *testing.T) {
 func TestIndexClauses(t *testing.T) {
 	p := NewParser(1 << 20)
 	create, err := p.Statement(`CREATE INDEX i ON t USING IVF_PQ (vec) INCLUDE (a, "B c") WITH (metric = 'l2')`)
-	if err != nil || !slices.Equal(create.Include, []string{"a", "B c"}) {
+	if err != nil || !reflect.DeepEqual(create.Include, [][]string{{"a"}, {"B c"}}) {
 		t.Errorf("got %v, %v", create, err)
 	}
 	drop, err := p.Statement(`DROP INDEX IF EXISTS i ON sales."T"`)

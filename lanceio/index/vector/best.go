@@ -14,6 +14,8 @@ var infinity = float32(math.Inf(1))
 type Hit struct {
 	ID       dataset.RowID
 	Distance float32
+	// Slot is 1 plus the row's place in the segment that found it, or 0.
+	Slot uint32
 }
 
 // HitBytes is the memory that a Hit takes.
@@ -82,4 +84,9 @@ func (b *Best) sink(at int, hit Hit) {
 func (b *Best) Sorted() []Hit {
 	slices.SortFunc(b.hits, CompareHits)
 	return b.hits
+}
+
+// wouldKeep is Admits for a whole hit, so it settles ties too.
+func (b *Best) wouldKeep(hit Hit) bool {
+	return b.Admits(hit.Distance) && (len(b.hits) < b.k || hit.before(b.hits[0]))
 }

@@ -4,37 +4,57 @@ import (
 	"context"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"google.golang.org/protobuf/proto"
+
 	"github.com/javelin/javelin/lanceio/file"
+	"github.com/javelin/javelin/pb/indexpb"
 )
 
 // flat stores the vectors themselves.
 type flat struct {
-	column *file.Column
-	dim    int
+	rowOrder
+	format
 }
 
-func openFlat(_ context.Context, segment *Segment, storage *file.Reader) (quantizer, error) {
-	column, err := storage.Column("flat")
-	return &flat{column, segment.dim}, err
+func openFlat(_ context.Context, m *model, _ *file.Reader) (quantizer, error) {
+	return flat{format: m.format}, nil
 }
 
-func (f *flat) exact() bool      { return true }
-func (f *flat) prepare(*scratch) {}
+func trainFlat(_ context.Context, m *model, _ *recipe, _ *sample) (quantizer, error) {
+	return flat{format: m.format}, nil
+}
 
-func (f *flat) bytes(n int) (own, partition int64) { return 0, 4 * int64(n) * int64(f.dim) }
+func (f flat) columns() []arrow.Field {
+	return []arrow.Field{{Name: "flat", Type: arrow.FixedSizeListOf(int32(f.length), elementTypes[f.element]), Nullable: f.bits}}
+}
 
-func (f *flat) load(ctx context.Context, rows file.Range, _ []float32) (codes, error) {
-	values, err := readLists[float32](ctx, f.column, rows, f.dim)
-	return flatCodes(slices.Clone(values)), err
+func (f flat) settings() (any, proto.Message) { return map[string]int{"dim": f.length}, nil }
+
+func (f flat) describe(details *indexpb.VectorIndexDetails) {
+	details.Compression = &indexpb.VectorIndexDetails_Flat{Flat: &indexpb.VectorIndexDetails_FlatCompression{}}
+}
+
+func (f flat) encode(columns [][]byte, vectors, _ []float32, _ []int32) {
+	copy(columns[0], f.stored(vectors))
+}
+
+func (f flat) decode(columns [][]byte) []float32 { return f.floats(columns[0]) }
+
+func (f flat) exact() bool      { return true }
+func (f flat) prepare(*scratch) {}
+
+func (f flat) bytes(n int) (own, partition int64) { return 0, 4 * int64(n) * int64(f.dim()) }
+
+func (f flat) codes(columns [][]byte, _ []float32) codes {
+	return flatCodes(slices.Clone(f.decode(columns)))
 }
 
 type flatCodes []float32
 
-func (vectors flatCodes) scan(s *scratch, ids []uint64, _ float32) {
-	var distances [runRows]float32
-	for run := range slices.Chunk(ids, runRows) {
-		s.query.Distances(distances[:len(run)], vectors)
-		s.offerRun(run, distances[:len(run)])
-		vectors = vectors[len(run)*len(s.query.values):]
-	}
+func (vectors flatCodes) distances(query Query) func(out []float32, from int) {
+	return func(out []float32, from int) { query.distances(out, vectors[from*len(query.values):]) }
 }
+
+func (vectors flatCodes) scan(s *scratch)              { s.scanRuns(vectors.distances(s.query)) }
+func (vectors flatCodes) measurer(s *scratch) measurer { return oneByOne(vectors.distances(s.query)) }

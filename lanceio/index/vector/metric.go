@@ -1,4 +1,4 @@
-// Package vector searches Lance's IVF indexes, and measures exact distances on
+// Package vector searches and builds Lance's IVF indexes, and measures exact distances on
 // the same scale.
 package vector
 
@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/javelin/javelin/internal/simd"
 	"github.com/javelin/javelin/lanceio/errs"
@@ -35,20 +37,20 @@ func ParseMetric(name string) (Metric, error) {
 	if i := slices.Index(metricNames, lower); i >= 0 {
 		return Metric(i), nil
 	}
-	return 0, errs.New(errs.Invalid, "unknown metric %.40q; use 'l2', 'cosine' or 'dot'", name)
+	return 0, errs.New(errs.Invalid, "unknown metric %.40q; use 'l2', 'cosine', 'dot' or 'hamming'", name)
 }
 
 // A Query is a vector made ready for one metric.
 type Query struct {
 	metric Metric
 	values []float32 // of length 1 under cosine
+	parts  []Query   // in place of values, on a column of several vectors a row
 }
 
-// NewQuery refuses a vector from which no distance can be measured. It may keep values.
-func NewQuery(metric Metric, values []float32) (Query, error) {
-	if metric == Hamming {
-		return Query{}, errs.New(errs.Unsupported, "the hamming metric is not supported; use 'l2', 'cosine' or 'dot'")
-	}
+// Parts returns the single vectors of a MultiQuery.
+func (q Query) Parts() []Query { return q.parts }
+
+func newQuery(metric Metric, values []float32) (Query, error) {
 	var square float64
 	for i, value := range values {
 		x := float64(value)
@@ -58,7 +60,7 @@ func NewQuery(metric Metric, values []float32) (Query, error) {
 		square += x * x
 	}
 	if metric != Cosine {
-		return Query{metric, values}, nil
+		return Query{metric: metric, values: values}, nil
 	}
 	if square == 0 {
 		return Query{}, errs.New(errs.Invalid, "the query vector is all zeros, which has no cosine distance; use another vector or metric")
@@ -67,16 +69,18 @@ func NewQuery(metric Metric, values []float32) (Query, error) {
 	for i, value := range values {
 		unit[i] = float32(float64(value) / length)
 	}
-	return Query{metric, unit}, nil
+	return Query{metric: metric, values: unit}, nil
 }
 
 // runRows is how many rows are measured at a time, into an array on the stack.
 const runRows = 128
 
-// Distances sets out[i] to the exact distance of the ith vector in rows. It is
+// distances sets out[i] to the exact distance of the ith vector in rows. It is
 // NaN for a vector that has none.
-func (q Query) Distances(out, rows []float32) {
+func (q Query) distances(out, rows []float32) {
 	switch q.metric {
+	case Hamming:
+		simd.HammingRows(out, wordsOf(q.values), wordsOf(rows))
 	case L2:
 		simd.L2Rows(out, q.values, rows)
 	case Dot:
@@ -99,7 +103,29 @@ func (q Query) Distances(out, rows []float32) {
 
 func cosineDistance(product, square float32) float32 {
 	if square == 0 {
-		return float32(math.NaN())
+		return noDistance
 	}
 	return min(max(1-product/float32(math.Sqrt(float64(square))), 0), 2)
+}
+
+func wordsOf(values []float32) []uint64 { return arrow.GetData[uint64](arrow.GetBytes(values)) }
+
+// normalise gives a vector unit length under cosine. It reports whether the vector has finite distances.
+func normalise(metric Metric, vector []float32) bool {
+	square := simd.Dot(vector, vector)
+	if !(square <= math.MaxFloat32) || metric == Cosine && square == 0 {
+		return false
+	}
+	if metric == Cosine {
+		scale(vector, float32(1/math.Sqrt(float64(square))))
+	}
+	return true
+}
+
+// onScale turns a squared distance between stored vectors into the metric's distance.
+func (m Metric) onScale(square float32) float32 {
+	if m == Cosine {
+		return square / 2
+	}
+	return square
 }

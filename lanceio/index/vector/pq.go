@@ -1,13 +1,9 @@
 package vector
 
 import (
-	"context"
 	"slices"
 
 	"github.com/javelin/javelin/internal/simd"
-	"github.com/javelin/javelin/lanceio/errs"
-	"github.com/javelin/javelin/lanceio/file"
-	"github.com/javelin/javelin/pb/indexpb"
 )
 
 const (
@@ -25,44 +21,13 @@ const (
 // which keeps the terms small for data that lies far from zero. Cosine is half
 // of this on unit vectors. Dot has only a last term, -q·y.
 type pq struct {
-	column     *file.Column
-	transposed bool
+	pqCodebook
 	metric     Metric
 	subVectors int
 	elements   []simd.Table // elements[j][c] is dimension j of codeword c
 	squares    []simd.Table // each sub-vector's share of |y|²
 	origin     []float32
 	weight     float32 // of the terms in q·y and c·y
-}
-
-func openPQ(ctx context.Context, segment *Segment, storage *file.Reader) (quantizer, error) {
-	var settings struct {
-		Position   int  `json:"codebook_position"`
-		Bits       int  `json:"nbits"`
-		SubVectors int  `json:"num_sub_vectors"`
-		Transposed bool `json:"transposed"`
-	}
-	if err := storageMetadata(storage, &settings); err != nil {
-		return nil, err
-	}
-	if settings.Bits != 8 || settings.Position == 0 {
-		return nil, errs.New(errs.Unsupported, "PQ of %d bits, or with its codebook in the schema", settings.Bits)
-	}
-	if settings.SubVectors <= 0 || segment.dim%settings.SubVectors != 0 {
-		return nil, errs.New(errs.Corrupt, "%d sub-vectors do not divide %d dimensions", settings.SubVectors, segment.dim)
-	}
-	var tensor indexpb.Tensor
-	if err := readMessage(ctx, storage, settings.Position, &tensor); err != nil {
-		return nil, err
-	}
-	codebook, err := tensorValues(&tensor, codewords, segment.dim)
-	if err != nil {
-		return nil, err
-	}
-	p := newPQ(segment.metric, settings.SubVectors, codebook, segment.centroids)
-	p.transposed = settings.Transposed
-	p.column, err = storage.Column("__pq_code")
-	return p, err
 }
 
 // newPQ takes a codebook ordered by sub-vector, then codeword, then element.
@@ -90,9 +55,7 @@ func newPQ(metric Metric, subVectors int, codebook, centroids []float32) *pq {
 		}
 	}
 	if metric != Dot {
-		for i, value := range centroids {
-			p.origin[i%dim] += value / float32(len(centroids)/dim)
-		}
+		p.origin = meanOf(centroids, dim)
 	}
 	return p
 }
@@ -100,25 +63,14 @@ func newPQ(metric Metric, subVectors int, codebook, centroids []float32) *pq {
 func (p *pq) exact() bool { return false }
 
 func (p *pq) bytes(n int) (own, partition int64) {
-	return int64(len(p.elements)+p.subVectors) * tableBytes, int64(p.subVectors) * (int64(n) + tableBytes)
+	return int64(2*len(p.elements)+p.subVectors) * tableBytes, int64(p.subVectors) * (int64(n) + tableBytes)
 }
 
-func (p *pq) load(ctx context.Context, rows file.Range, centroid []float32) (codes, error) {
-	stored, err := readLists[uint8](ctx, p.column, rows, p.subVectors)
-	if err != nil {
-		return nil, err
-	}
+func (p *pq) codes(columns [][]byte, centroid []float32) codes {
 	// The padding lets the last block of the last sub-vector be read whole.
-	columns := make([]byte, len(stored)+simd.BlockRows)
-	if p.transposed {
-		copy(columns, stored)
-	} else {
-		n := len(stored) / p.subVectors
-		for i, code := range stored {
-			columns[i%p.subVectors*n+i/p.subVectors] = code
-		}
-	}
-	return p.newCodes(columns, centroid), nil
+	padded := make([]byte, len(columns[0])+simd.BlockRows)
+	transpose(padded, columns[0], p.subVectors)
+	return p.newCodes(padded, centroid)
 }
 
 func (p *pq) newCodes(columns []byte, centroid []float32) *pqCodes {

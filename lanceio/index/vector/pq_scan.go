@@ -41,7 +41,6 @@ func (s *pqScratch) resize(subVectors int) {
 type pqScan struct {
 	*scratch
 	columns []byte
-	ids     []uint64
 	base    float32
 	lowest  float32 // the least distance that the metric allows
 
@@ -50,8 +49,9 @@ type pqScan struct {
 	rounded          int     // how many byte tables are at that scale
 }
 
-func (c *pqCodes) scan(s *scratch, ids []uint64, centroidDistance float32) {
-	p := pqScan{scratch: s, columns: c.columns, ids: ids, base: centroidDistance}
+// begin tables the partition's distances.
+func (c *pqCodes) begin(s *scratch) pqScan {
+	p := pqScan{scratch: s, columns: c.columns, base: s.centroidDistance}
 	switch s.query.metric {
 	case Cosine:
 		p.base /= 2
@@ -59,6 +59,28 @@ func (c *pqCodes) scan(s *scratch, ids []uint64, centroidDistance float32) {
 		p.base, p.lowest = 1, -infinity
 	}
 	simd.AddTables(s.pq.tables, c.terms, s.pq.queryTerms, s.pq.least)
+	return p
+}
+
+func (c *pqCodes) measurer(s *scratch) measurer {
+	p := c.begin(s)
+	return func(out []float32, rows []uint32) {
+		for i, row := range rows {
+			out[i] = p.distance(int(row))
+		}
+	}
+}
+
+func (p *pqScan) distance(row int) float32 {
+	var sum float32
+	for sub, tables := 0, p.pq.tables; sub < len(tables); sub++ {
+		sum += tables[sub][p.columns[sub*len(p.ids)+row]]
+	}
+	return max(p.base+sum, p.lowest)
+}
+
+func (c *pqCodes) scan(s *scratch) {
+	p, ids := c.begin(s), s.ids
 	p.floor, p.magnitude = float64(p.base), float64(p.base)
 	for _, least := range s.pq.least {
 		p.floor += float64(least)
@@ -113,7 +135,7 @@ func (p *pqScan) survivors(from, rows int, room float64) []uint32 {
 }
 
 func (p *pqScan) scoreSurvivors(from int, blocks []uint32, rows int) {
-	tables, limit := p.pq.tables, p.limit(p.room())
+	limit := p.limit(p.room())
 	for _, start := range blocks {
 		bounds := (*[simd.BlockRows]byte)(p.pq.sums[start:])
 		for mask := simd.AtMost(bounds, limit); mask != 0; mask &= mask - 1 {
@@ -122,16 +144,12 @@ func (p *pqScan) scoreSurvivors(from int, blocks []uint32, rows int) {
 				continue
 			}
 			row := from + int(start) + i
-			id, ok := p.source.Allow(p.ids[row])
+			id, ok := p.allow(row)
 			if !ok {
 				continue
 			}
-			var sum float32
-			for sub := range tables {
-				sum += tables[sub][p.columns[sub*len(p.ids)+row]]
-			}
-			if distance := max(p.base+sum, p.lowest); p.admits(distance) {
-				p.best.Offer(Hit{id, distance})
+			if distance := p.distance(row); p.admits(distance) {
+				p.offer(id, distance, row)
 				limit = p.limit(p.room())
 			}
 		}
@@ -150,5 +168,5 @@ func (p *pqScan) scoreRun(from, rows int) {
 	for i, sum := range sums {
 		sums[i] = max(p.base+sum, p.lowest)
 	}
-	p.offerRun(p.ids[from:], sums)
+	p.offerRun(from, sums)
 }

@@ -18,10 +18,10 @@ func TestBestEqualsSorting(t *testing.T) {
 		best.Reset(k)
 		var all []Hit
 		for _, id := range r.Perm(r.IntN(100)) {
-			hit := Hit{dataset.RowID(id), []float32{-1, 0, 1, 2, infinity}[r.IntN(5)]}
+			hit := Hit{ID: dataset.RowID(id), Distance: []float32{-1, 0, 1, 2, infinity}[r.IntN(5)]}
 			all = append(all, hit)
 			best.Offer(hit)
-			best.Offer(Hit{hit.ID, float32(math.NaN())})
+			best.Offer(Hit{ID: hit.ID, Distance: float32(math.NaN())})
 		}
 		slices.SortFunc(all, CompareHits)
 		if got, want := best.Sorted(), all[:min(k, len(all))]; !slices.Equal(got, want) {
@@ -56,7 +56,7 @@ func newRandomPQ(t *testing.T, r *rand.Rand, metric Metric) randomPQ {
 	index := randomPQ{codebook: normal(codewords*dim, 0), centroids: normal(parts*dim, centre)}
 	index.pq = newPQ(metric, subVectors, index.codebook, index.centroids)
 	var err error
-	if index.query, err = NewQuery(metric, normal(dim, centre)); err != nil {
+	if index.query, err = newQuery(metric, normal(dim, centre)); err != nil {
 		t.Fatal(err)
 	}
 	for part := range parts {
@@ -68,7 +68,7 @@ func newRandomPQ(t *testing.T, r *rand.Rand, metric Metric) randomPQ {
 		for i := range columns {
 			columns[i] = byte(r.IntN(distinctCodes))
 		}
-		index.partitions = append(index.partitions, partition{ids, index.newCodes(columns, index.centroids[part*dim:][:dim])})
+		index.partitions = append(index.partitions, partition{ids: ids, codes: index.newCodes(columns, index.centroids[part*dim:][:dim])})
 	}
 	return index
 }
@@ -78,7 +78,8 @@ func (index randomPQ) search(k int, oneIn uint64) []Hit {
 	s.best.Reset(k)
 	index.prepare(s)
 	for i, p := range index.partitions {
-		p.codes.scan(s, p.ids, simd.L2(index.query.values, index.centroids[i*len(index.origin):]))
+		s.ids, s.centroidDistance = p.ids, simd.L2(index.query.values, index.centroids[i*len(index.origin):])
+		p.codes.scan(s)
 	}
 	return s.best.Sorted()
 }

@@ -18,14 +18,18 @@ type Source struct {
 	// Allow gives the present id of a stored row, and whether it may be returned.
 	// It is asked only about rows near enough to be kept.
 	Allow func(stored uint64) (dataset.RowID, bool)
+	// Passing, if not nil, narrows a partition to the rows that it returns, in ascending order.
+	Passing func(ctx context.Context, partition int) ([]int32, error)
 }
 
 // Limits bound a search. Each must be positive.
 type Limits struct {
 	K int
-	// MinProbes partitions of each segment are scanned, and then others, nearest
-	// first and up to MaxProbes, while fewer than K rows have been found.
+	// MinProbes partitions of each segment are searched. If they hold fewer than
+	// K rows, so are others, nearest first and up to MaxProbes.
 	MinProbes, MaxProbes int
+	// EF is the width of the search in a graph. It is raised to K.
+	EF int
 }
 
 // Search returns the nearest rows of the sources, by distance and then row id,
@@ -33,11 +37,11 @@ type Limits struct {
 func Search(ctx context.Context, sources []Source, query Query, limits Limits) (hits []Hit, probed int, err error) {
 	s := scratchPool.Get().(*scratch)
 	defer s.recycle()
-	s.query, s.scanned, s.probed = query, 0, 0
+	s.query, s.scanned, s.probed, s.ef = query, 0, 0, max(limits.EF, limits.K)
 	s.best.Reset(limits.K)
 	for i := range sources {
 		source := &sources[i]
-		if dim := source.Segment.dim; dim != len(query.values) {
+		if dim := source.Segment.dim(); dim != len(query.values) {
 			return nil, 0, source.Segment.blame(errs.New(errs.Corrupt, "it holds vectors of %d values, not %d", dim, len(query.values)))
 		}
 		for _, centroid := range s.nearestPartitions(source.Segment, limits.MinProbes) {
@@ -61,14 +65,25 @@ type scratch struct {
 	best, nearest   Best
 	distances       []float32
 	scanned, probed int
+	ef              int
 	pq              pqScratch
+	words           wordQuery
+	rq              rqScratch
+	walk            walk
+
+	// Of the partition being searched:
+	ids       []uint64
+	firstSlot uint32
+	passing   []bool // empty if all rows pass
+	// centroidDistance is under L2 for cosine, and else under the query's metric.
+	centroidDistance float32
 }
 
 var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
 
 func (s *scratch) recycle() {
 	const maxPooledHits = 1 << 16
-	s.query, s.source = Query{}, nil
+	s.query, s.source, s.ids = Query{}, nil, nil
 	if cap(s.best.hits) <= maxPooledHits {
 		scratchPool.Put(s)
 	}
@@ -79,15 +94,15 @@ func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 // nearestPartitions returns up to n hits whose ids are partition numbers.
 func (s *scratch) nearestPartitions(segment *Segment, n int) []Hit {
 	s.distances = resized(s.distances, len(segment.partitions))
-	if s.query.metric == Dot {
-		s.query.Distances(s.distances, segment.centroids)
+	if s.query.metric != Cosine {
+		s.query.distances(s.distances, segment.centroids)
 	} else {
 		simd.L2Rows(s.distances, s.query.values, segment.centroids)
 	}
 	s.nearest.Reset(n)
 	for i, distance := range s.distances {
 		if s.nearest.Admits(distance) {
-			s.nearest.Offer(Hit{dataset.RowID(i), distance})
+			s.nearest.Offer(Hit{ID: dataset.RowID(i), Distance: distance})
 		}
 	}
 	return s.nearest.Sorted()
@@ -96,11 +111,23 @@ func (s *scratch) nearestPartitions(segment *Segment, n int) []Hit {
 func (s *scratch) probe(ctx context.Context, source *Source, centroid Hit) error {
 	segment := source.Segment
 	s.probed++
-	if rows := segment.partitions[centroid.ID]; rows.Start == rows.End {
+	rows := segment.partitions[centroid.ID]
+	if rows.Start == rows.End {
 		return nil
 	}
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if s.passing = s.passing[:0]; source.Passing != nil {
+		passing, err := source.Passing(ctx, int(centroid.ID))
+		if err != nil || len(passing) == 0 {
+			return err
+		}
+		s.passing = resized(s.passing, int(rows.End-rows.Start))
+		clear(s.passing)
+		for _, row := range passing {
+			s.passing[row] = true
+		}
 	}
 	p, err := segment.partition(ctx, int(centroid.ID))
 	if err != nil {
@@ -110,7 +137,10 @@ func (s *scratch) probe(ctx context.Context, source *Source, centroid Hit) error
 		s.source = source
 		segment.quantizer.prepare(s)
 	}
-	p.codes.scan(s, p.ids, centroid.Distance)
+	s.ids, s.firstSlot, s.centroidDistance = p.ids, uint32(rows.Start)+1, centroid.Distance
+	if p.graph == nil || !s.searchGraph(p.graph, p.codes.(graphCodes)) {
+		p.codes.scan(s)
+	}
 	return nil
 }
 
@@ -127,9 +157,14 @@ func (s *scratch) widen(ctx context.Context, sources []Source, limits Limits) er
 		}
 	}
 	slices.SortStableFunc(rest, func(a, b candidate) int { return cmp.Compare(a.centroid.Distance, b.centroid.Distance) })
-	for _, next := range rest {
-		if err := s.probe(ctx, next.source, next.centroid); err != nil || s.best.Len() == limits.K {
+	// The first K rows to turn up are seldom the nearest, so go on for as long again.
+	for i, end := 0, len(rest); i < end; i++ {
+		short := s.best.Len() < limits.K
+		if err := s.probe(ctx, rest[i].source, rest[i].centroid); err != nil {
 			return err
+		}
+		if short && s.best.Len() == limits.K {
+			end = min(end, i+1+s.probed)
 		}
 	}
 	return nil
@@ -140,13 +175,45 @@ func (s *scratch) admits(distance float32) bool {
 	return s.best.Admits(distance) && distance <= math.MaxFloat32
 }
 
-func (s *scratch) offerRun(ids []uint64, distances []float32) {
+// allow gives the present id of a row of the partition, and whether it may be returned.
+func (s *scratch) allow(row int) (dataset.RowID, bool) {
+	if len(s.passing) > 0 && !s.passing[row] {
+		return 0, false
+	}
+	return s.source.Allow(s.ids[row])
+}
+
+func (s *scratch) offer(id dataset.RowID, distance float32, row int) {
+	s.best.Offer(Hit{id, distance, s.firstSlot + uint32(row)})
+}
+
+// offerRun offers the partition's rows from the given one on.
+func (s *scratch) offerRun(from int, distances []float32) {
 	for i, distance := range distances {
 		if !s.admits(distance) {
 			continue
 		}
-		if id, ok := s.source.Allow(ids[i]); ok {
-			s.best.Offer(Hit{id, distance})
+		if id, ok := s.allow(from + i); ok {
+			s.offer(id, distance, from+i)
+		}
+	}
+}
+
+// scanRuns offers every row of the partition, at the distances that fill gives for a run of them.
+func (s *scratch) scanRuns(fill func(out []float32, from int)) {
+	s.distances = resized(s.distances, runRows)
+	for from := 0; from < len(s.ids); from += runRows {
+		run := s.distances[:min(runRows, len(s.ids)-from)]
+		fill(run, from)
+		s.offerRun(from, run)
+	}
+}
+
+// oneByOne makes a measurer of such a function.
+func oneByOne(fill func(out []float32, from int)) measurer {
+	return func(out []float32, rows []uint32) {
+		for i, row := range rows {
+			fill(out[i:i+1], int(row))
 		}
 	}
 }

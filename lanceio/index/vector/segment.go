@@ -1,19 +1,15 @@
 package vector
 
 import (
+	"cmp"
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"math"
-	"slices"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/javelin/javelin/lanceio/budget"
 	"github.com/javelin/javelin/lanceio/cache"
 	"github.com/javelin/javelin/lanceio/dataset"
 	"github.com/javelin/javelin/lanceio/errs"
@@ -25,19 +21,22 @@ import (
 // A Segment is the model of one IVF index segment. It knows nothing of table
 // versions, and is safe for concurrent use.
 type Segment struct {
+	model
 	dir        string
 	cache      *cache.Cache
-	indexType  string
-	metric     Metric
-	dim        int
-	centroids  []float32
 	partitions []file.Range
-	rowIDs     *file.Column
-	quantizer  quantizer // nil if the segment is of a kind that cannot be searched
+	storage    *file.Reader
+	// columns are the row ids and the quantizer's own.
+	columns []*file.Column
+	graphs  *storedGraphs // nil without HNSW
+	carried map[int32]carriedColumn
 }
 
 // Type returns the kind of a searchable segment, such as "IVF_PQ".
 func (s *Segment) Type() string { return s.indexType }
+
+// HasGraph says whether the segment's partitions are searched by HNSW.
+func (s *Segment) HasGraph() bool { return s.graphs != nil }
 
 // Metric returns the metric that the segment was built for.
 func (s *Segment) Metric() Metric { return s.metric }
@@ -56,7 +55,7 @@ func Open(ctx context.Context, snapshot *dataset.Snapshot, listed *index.Segment
 		switch err := s.read(ctx, snapshot, listed); {
 		case errs.Is(err, errs.Unsupported):
 			metric, err := MetricOf(ctx, snapshot, listed)
-			return &Segment{metric: metric}, 0, err
+			return &Segment{model: model{metric: metric}}, 0, err
 		case err != nil:
 			return nil, 0, s.blame(err)
 		}
@@ -85,76 +84,117 @@ func (s *Segment) blame(err error) error {
 }
 
 func (s *Segment) read(ctx context.Context, snapshot *dataset.Snapshot, listed *index.Segment) error {
-	model, err := listed.Open(ctx, snapshot, "index.idx")
+	var files [2]*file.Reader
+	err := both(func(i int) (err error) {
+		files[i], err = listed.Open(ctx, snapshot, [...]string{modelFile, storageFile}[i])
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	var header struct {
-		Type   string `json:"type"`
-		Metric string `json:"distance_type"`
+	var header modelHeader
+	if text, _ := files[0].SchemaMetadata(headerKey); json.Unmarshal([]byte(text), &header) != nil {
+		return errs.New(errs.Corrupt, "%s does not say what kind of index it is", modelFile)
 	}
-	if text, _ := model.SchemaMetadata("lance:index"); json.Unmarshal([]byte(text), &header) != nil {
-		return errs.New(errs.Corrupt, "index.idx does not say what kind of index it is")
-	}
-	s.indexType = header.Type
+	s.indexType, s.storage = header.Type, files[1]
 	s.metric, err = ParseMetric(header.Metric)
-	openQuantizer := quantizers[header.Type]
-	if err != nil || s.metric == Hamming || openQuantizer == nil {
+	storageType, graph := splitType(header.Type)
+	kind, known := quantizers[storageType]
+	if err != nil || !known || storageType != "FLAT" && s.metric == Hamming || storageType == "RQ" && graph {
 		return errs.New(errs.Unsupported, "%s under %s", header.Type, header.Metric)
 	}
-	if err := s.readCentroids(ctx, model); err != nil {
-		return err
-	}
-	storage, err := listed.Open(ctx, snapshot, "auxiliary.idx")
+	ivf, err := readIVF(ctx, files[0])
 	if err != nil {
 		return err
 	}
-	if err := s.readPartitions(ctx, storage); err != nil {
+	if s.format, s.centroids, err = tensorValues(ivf.GetCentroidsTensor(), s.metric == Hamming); err != nil {
 		return err
 	}
-	if s.rowIDs, err = storage.Column("_rowid"); err != nil {
+	if graph {
+		if err := s.readGraphs(files[0], ivf); err != nil {
+			return err
+		}
+	}
+	if ivf, err = readIVF(ctx, s.storage); err != nil {
 		return err
 	}
-	s.quantizer, err = openQuantizer(ctx, s, storage)
-	return err
+	if s.partitions, err = rangesOf(ivf, s.count(), s.storage.Rows()); err != nil {
+		return err
+	}
+	quantizer, err := kind.open(ctx, &s.model, s.storage)
+	if err != nil {
+		return err
+	}
+	for _, field := range append([]arrow.Field{rowIDField}, quantizer.columns()...) {
+		if s.storage.Metadata().Schema.ByName(field.Name) == nil {
+			return errs.New(errs.Unsupported, "codes without a column %s", field.Name)
+		}
+		column, err := columnOfType(s.storage, field.Name, field.Type)
+		if err != nil {
+			return err
+		}
+		s.columns = append(s.columns, column)
+	}
+	s.quantizer = quantizer
+	return s.findCarried()
 }
 
-func (s *Segment) readCentroids(ctx context.Context, model *file.Reader) error {
-	ivf, err := readIVF(ctx, model)
-	if err != nil {
-		return err
-	}
-	shape := ivf.GetCentroidsTensor().GetShape()
-	if len(shape) != 2 || shape[0] == 0 || shape[1] == 0 {
-		return errs.New(errs.Corrupt, "its centroids have shape %v", shape)
-	}
-	s.dim = int(shape[1])
-	s.centroids, err = tensorValues(ivf.CentroidsTensor, int(shape[0]), s.dim)
-	return err
+// both runs work(0) and work(1) at once, so that a remote store answers them in one round trip.
+func both(work func(i int) error) error {
+	second := make(chan error, 1)
+	go func() {
+		var err error
+		defer func() { second <- err }()
+		defer errs.Recover(&err)
+		err = work(1)
+	}()
+	return cmp.Or(work(0), <-second)
 }
 
-func (s *Segment) readPartitions(ctx context.Context, storage *file.Reader) error {
-	ivf, err := readIVF(ctx, storage)
-	if err != nil {
-		return err
+func columnOfType(r *file.Reader, name string, want arrow.DataType) (*file.Column, error) {
+	if field := r.Metadata().Schema.ByName(name); field != nil && !sameShape(field.Arrow.Type, want) {
+		return nil, errs.New(errs.Corrupt, "its column %s is of type %v, not %v", name, field.Arrow.Type, want)
 	}
-	count := len(s.centroids) / s.dim
+	return r.Column(name)
+}
+
+// sameShape compares types but for the names and nullability of list items.
+func sameShape(a, b arrow.DataType) bool {
+	x, isList := a.(arrow.ListLikeType)
+	if !isList || a.ID() != b.ID() {
+		return arrow.TypeEqual(a, b)
+	}
+	if fixed, ok := a.(*arrow.FixedSizeListType); ok && fixed.Len() != b.(*arrow.FixedSizeListType).Len() {
+		return false
+	}
+	return sameShape(x.Elem(), b.(arrow.ListLikeType).Elem())
+}
+
+// rangesOf returns the rows of each partition, within a file of the given length.
+func rangesOf(ivf *indexpb.IVF, count int, rows int64) ([]file.Range, error) {
 	if len(ivf.Lengths) != count || len(ivf.Offsets) != count {
-		return errs.New(errs.Corrupt, "it has %d centroids but %d partitions", count, len(ivf.Lengths))
+		return nil, errs.New(errs.Corrupt, "it has %d centroids but %d partitions", count, len(ivf.Lengths))
 	}
-	s.partitions = make([]file.Range, count)
+	if rows > maxSegmentRows {
+		return nil, errs.New(errs.Unsupported, "a segment of more than %d rows", int64(maxSegmentRows))
+	}
+	ranges, end := make([]file.Range, count), int64(0)
 	for i, length := range ivf.Lengths {
 		start := int64(ivf.Offsets[i])
-		if start < 0 || start > storage.Rows()-int64(length) {
-			return errs.New(errs.Corrupt, "partition %d lies outside its %d rows", i, storage.Rows())
+		if length == 0 {
+			start = end
 		}
-		s.partitions[i] = file.Range{Start: start, End: start + int64(length)}
+		if start < end || start > rows-int64(length) {
+			return nil, errs.New(errs.Corrupt, "partition %d lies out of order or outside its %d rows", i, rows)
+		}
+		end = start + int64(length)
+		ranges[i] = file.Range{Start: start, End: end}
 	}
-	return nil
+	return ranges, nil
 }
 
 func readIVF(ctx context.Context, r *file.Reader) (*indexpb.IVF, error) {
-	text, _ := r.SchemaMetadata("lance:ivf")
+	text, _ := r.SchemaMetadata(ivfKey)
 	buffer, err := strconv.Atoi(text)
 	if err != nil {
 		return nil, errs.New(errs.Corrupt, "a file does not say where its partitions are listed")
@@ -171,70 +211,31 @@ func readMessage(ctx context.Context, r *file.Reader, buffer int, into proto.Mes
 	return err
 }
 
-func tensorValues(t *indexpb.Tensor, rows, dim int) ([]float32, error) {
-	if t.DataType != indexpb.Tensor_FLOAT32 {
-		return nil, errs.New(errs.Unsupported, "an index over %v", t.DataType)
+// tensorValues returns the rows of a matrix.
+func tensorValues(t *indexpb.Tensor, bits bool) (format, []float32, error) {
+	shape := t.GetShape()
+	if len(shape) != 2 || shape[0] == 0 || shape[1] == 0 {
+		return format{}, nil, errs.New(errs.Corrupt, "a tensor has shape %v", shape)
 	}
-	if len(t.Data)%(4*dim) != 0 || len(t.Data)/(4*dim) != rows {
-		return nil, errs.New(errs.Corrupt, "a tensor of %d by %d floats holds %d bytes", rows, dim, len(t.Data))
+	f := format{element: t.DataType, length: int(shape[1]), bits: bits}
+	if elementTypes[f.element] == nil || f.element == indexpb.Tensor_BFLOAT16 || bits != (f.element == indexpb.Tensor_UINT8) {
+		return f, nil, errs.New(errs.Unsupported, "an index over %v", t.DataType)
 	}
-	values := make([]float32, rows*dim)
-	for i := range values {
-		values[i] = math.Float32frombits(binary.LittleEndian.Uint32(t.Data[4*i:]))
+	if len(t.Data)%f.storedBytes() != 0 || len(t.Data)/f.storedBytes() != int(shape[0]) {
+		return f, nil, errs.New(errs.Corrupt, "a tensor of shape %v holds %d bytes", shape, len(t.Data))
 	}
-	return values, nil
+	return f, f.floats(t.Data), nil
 }
 
-// A partition is cached as stored: deleted and stale rows are still in it.
-type partition struct {
-	ids   []uint64
-	codes codes
-}
-
-func (s *Segment) partition(ctx context.Context, i int) (*partition, error) {
-	return cache.Get(ctx, s.cache, cache.Key{Kind: "ivf partition", Path: s.dir, N: int64(i)}, func(ctx context.Context) (*partition, int64, error) {
-		rows := s.partitions[i]
-		_, size := s.quantizer.bytes(int(rows.End - rows.Start))
-		size += 8 * (rows.End - rows.Start)
-		memory := budget.Reserve(ctx, "IvfSearch")
-		defer memory.Release()
-		if err := memory.Grow(size); err != nil {
-			return nil, 0, err
-		}
-		p, err := s.readPartition(ctx, rows, s.centroids[i*s.dim:][:s.dim])
-		if err != nil {
-			return nil, 0, s.blame(err)
-		}
-		return p, size, nil
-	})
-}
-
-func (s *Segment) readPartition(ctx context.Context, rows file.Range, centroid []float32) (*partition, error) {
-	column, err := s.rowIDs.Read(ctx, rows)
-	if err != nil {
+// readTensor reads a matrix of a known shape from a global buffer.
+func readTensor(ctx context.Context, r *file.Reader, buffer, rows, length int) ([]float32, error) {
+	var tensor indexpb.Tensor
+	if err := readMessage(ctx, r, buffer, &tensor); err != nil {
 		return nil, err
 	}
-	defer column.Release()
-	ids, ok := column.(*array.Uint64)
-	if !ok {
-		return nil, errs.New(errs.Corrupt, "its row ids are of type %v", column.DataType())
+	_, values, err := tensorValues(&tensor, false)
+	if err == nil && len(values) != rows*length {
+		err = errs.New(errs.Corrupt, "a tensor has shape %v, not [%d %d]", tensor.Shape, rows, length)
 	}
-	codes, err := s.quantizer.load(ctx, rows, centroid)
-	return &partition{slices.Clone(ids.Values()), codes}, err
-}
-
-// readLists returns the elements of a run of fixed-size lists. They may share a
-// larger read, so a caller copies what it caches.
-func readLists[T uint8 | float32](ctx context.Context, column *file.Column, rows file.Range, width int) ([]T, error) {
-	read, err := column.Read(ctx, rows)
-	if err != nil {
-		return nil, err
-	}
-	defer read.Release()
-	if lists, ok := read.(*array.FixedSizeList); ok && int(lists.DataType().(*arrow.FixedSizeListType).Len()) == width {
-		if elements, ok := lists.ListValues().(interface{ Values() []T }); ok {
-			return elements.Values()[lists.Data().Offset()*width:][:lists.Len()*width], nil
-		}
-	}
-	return nil, errs.New(errs.Corrupt, "its codes are of type %v, not lists of %d %T", read.DataType(), width, T(0))
+	return values, err
 }

@@ -1,0 +1,151 @@
+package vector
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/cache"
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/index"
+)
+
+const (
+	// MaxCalibratedK is the largest k for which Calibrate works.
+	MaxCalibratedK = 10_000
+	// The trial queries have about trialNeighbours neighbours in all.
+	trialNeighbours, minTrials, maxTrials = 20_000, 32, 400
+	// maxWidening bounds the candidates taken for each row wanted.
+	maxWidening = 1024
+)
+
+// Effort is how hard an index is searched.
+type Effort struct {
+	Probes int
+	// Width is the rows kept by a graph's search, and those of estimated distance that are measured again.
+	Width int
+}
+
+// Calibrate returns an effort with which the segment finds the target share of
+// the k nearest rows. It tries rows of the table as queries, and caches the answer.
+// It returns the zero Effort if only an exact search would do.
+func (s *Segment) Calibrate(ctx context.Context, snapshot *dataset.Snapshot, listed *index.Segment, column Column, k int, target float64) (Effort, error) {
+	live, err := listed.LiveRows(ctx, snapshot)
+	if err != nil {
+		return Effort{}, err
+	}
+	key := cache.Key{Kind: "ivf trials", Path: s.dir, Tag: fmt.Sprint(k), N: live.Len()}
+	effortKey := cache.Key{Kind: "ivf effort", Path: s.dir, Tag: fmt.Sprint(k, target), N: live.Len()}
+	return cache.Get(ctx, s.cache, effortKey, func(ctx context.Context) (Effort, int64, error) {
+		trials, err := cache.Get(ctx, s.cache, key, func(ctx context.Context) ([]trial, int64, error) {
+			trials, err := drawTrials(ctx, snapshot, listed, column, k)
+			return trials, int64(len(trials)) * int64(column.VectorBytes()+HitBytes*k), err
+		})
+		if err != nil {
+			return Effort{}, 0, err
+		}
+		effort, err := s.climb(ctx, trials, k, target, func(stored uint64) (dataset.RowID, bool) {
+			id, ok := listed.Remap(dataset.RowID(stored))
+			return id, ok && live.Contains(id)
+		})
+		return effort, 64, err
+	})
+}
+
+// A trial is a row used as a query, with its nearest other rows.
+type trial struct {
+	self    dataset.RowID
+	query   Query
+	nearest []Hit
+}
+
+func drawTrials(ctx context.Context, snapshot *dataset.Snapshot, listed *index.Segment, column Column, k int) ([]trial, error) {
+	drawn, err := drawSample(ctx, snapshot, column, listed.Fragments, min(max(trialNeighbours/k, minTrials), maxTrials))
+	if err != nil {
+		return nil, err
+	}
+	trials, queries := make([]trial, drawn.rows()), make([]Query, drawn.rows())
+	for i, id := range drawn.ids {
+		queries[i] = Query{metric: column.Metric, values: drawn.values[i*drawn.dim:][:drawn.dim]}
+		trials[i] = trial{self: id, query: queries[i]}
+	}
+	exact := NewExact(column, queries, k+1, nil)
+	err = (&index.Job{Snapshot: snapshot}).Scan(ctx, listed.Fragments, []int32{column.Field.ID}, func(b arrow.RecordBatch) error {
+		return exact.Offer(ctx, idsOf(b), b.Column(1))
+	})
+	for i, hits := range exact.Lists() {
+		hits = slices.DeleteFunc(hits, func(hit Hit) bool { return hit.ID == trials[i].self })
+		trials[i].nearest = hits[:min(k, len(hits))]
+	}
+	return trials, err
+}
+
+// climb raises the probes or the width, whichever gains more, until the target is met.
+func (s *Segment) climb(ctx context.Context, trials []trial, k int, target float64, allow func(uint64) (dataset.RowID, bool)) (Effort, error) {
+	maxWidth := maxWidening * k
+	if s.Exact() && !s.HasGraph() {
+		maxWidth = k
+	}
+	at := Effort{1, k}
+	recall, err := s.recall(ctx, trials, k, at, allow)
+	for err == nil && recall < target {
+		wider := Effort{at.Probes, min(maxWidth, at.Width+max(1, at.Width/2))}
+		deeper := Effort{min(s.count(), at.Probes+max(1, at.Probes/3)), at.Width}
+		if wider == at && deeper == at {
+			return Effort{}, nil
+		}
+		from, before := at, recall
+		for _, step := range []Effort{deeper, wider} {
+			var found float64
+			if step != from && err == nil {
+				if found, err = s.recall(ctx, trials, k, step, allow); found > recall {
+					at, recall = step, found
+				}
+			}
+		}
+		if recall == before {
+			at = Effort{deeper.Probes, wider.Width}
+			if err == nil {
+				recall, err = s.recall(ctx, trials, k, at, allow)
+			}
+		}
+	}
+	return at, err
+}
+
+// recall returns a share of the neighbours that the effort is very likely to find.
+func (s *Segment) recall(ctx context.Context, trials []trial, k int, effort Effort, allow func(uint64) (dataset.RowID, bool)) (float64, error) {
+	limits := Limits{K: effort.Width, EF: effort.Width, MinProbes: effort.Probes, MaxProbes: math.MaxInt}
+	if s.Exact() {
+		limits.K = k
+	}
+	shares := make([]float64, len(trials))
+	err := budget.Each(ctx, len(trials), func(i int) error {
+		t := trials[i]
+		hits, _, err := Search(ctx, []Source{{Segment: s, Allow: func(stored uint64) (dataset.RowID, bool) {
+			id, ok := allow(stored)
+			return id, ok && id != t.self
+		}}}, t.query, limits)
+		found := make(map[dataset.RowID]bool, len(hits))
+		for _, hit := range hits {
+			found[hit.ID] = true
+		}
+		missed := slices.DeleteFunc(slices.Clone(t.nearest), func(hit Hit) bool { return found[hit.ID] })
+		shares[i] = 1 - float64(len(missed))/float64(max(1, len(t.nearest)))
+		return err
+	})
+	if len(trials) == 0 {
+		return 1, err
+	}
+	var sum, squares float64
+	for _, share := range shares {
+		sum, squares = sum+share, squares+share*share
+	}
+	const standardErrors = 1.5
+	n := float64(len(trials))
+	return sum/n - standardErrors*math.Sqrt(max(0, squares/n-sum*sum/n/n)/n), err
+}

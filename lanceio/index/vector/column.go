@@ -1,0 +1,174 @@
+package vector
+
+import (
+	"math"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/schema"
+	"github.com/javelin/javelin/pb/indexpb"
+)
+
+// A Column is a table's column of vectors, under one metric.
+type Column struct {
+	Field  *schema.Field
+	Metric Metric
+	// Multi is set if a row holds a list of vectors.
+	Multi bool
+	format
+}
+
+// NewColumn refuses a field that holds no vectors. The metric is Hamming for bytes, and else L2.
+func NewColumn(field *schema.Field) (Column, error) {
+	c, t := Column{Field: field}, field.Arrow.Type
+	if list, ok := t.(arrow.VarLenListLikeType); ok {
+		if arrow.IsFloating(list.Elem().ID()) {
+			return c, errs.New(errs.Invalid, "column %q is a list of any length, and vectors need a fixed-size list; "+
+				"convert it with ALTER TABLE … ALTER COLUMN %q TYPE FLOAT[n], where n is their length", field.Path(), field.Path())
+		}
+		c.Multi, t = true, list.Elem()
+	}
+	if list, ok := t.(*arrow.FixedSizeListType); ok && list.Len() > 0 {
+		for element, elementType := range elementTypes {
+			if arrow.TypeEqual(list.Elem(), elementType) {
+				c.format = format{element: element, length: int(list.Len())}
+				if element == indexpb.Tensor_UINT8 {
+					return c.Under(Hamming)
+				}
+				return c, nil
+			}
+		}
+	}
+	return c, errs.New(errs.Invalid, "column %q is of type %s; vectors are a fixed-size list of floats or bytes, such as FLOAT[128]", field.Path(), field.Arrow.Type)
+}
+
+// Under returns the column under another metric.
+func (c Column) Under(metric Metric) (Column, error) {
+	if c.Metric, c.bits = metric, metric == Hamming; c.bits && c.element != indexpb.Tensor_UINT8 {
+		return c, errs.New(errs.Invalid, "the hamming metric needs vectors of bytes, such as UTINYINT[32], and column %q holds floats", c.Field.Path())
+	}
+	return c, nil
+}
+
+// VectorBytes returns the memory of one vector.
+func (c Column) VectorBytes() int { return 4 * c.dim() }
+
+// Query makes a vector ready, and refuses one from which no distance can be measured. It may keep values.
+func (c Column) Query(values []float32) (Query, error) {
+	if len(values) != c.length {
+		return Query{}, errs.New(errs.Invalid, "the query vector has %d elements, but column %q holds vectors of %d", len(values), c.Field.Name, c.length)
+	}
+	if !c.bits {
+		return newQuery(c.Metric, values)
+	}
+	stored := make([]byte, len(values))
+	for i, x := range values {
+		if stored[i] = byte(x); float32(stored[i]) != x {
+			return Query{}, errs.New(errs.Invalid, "element %d of the query vector is %v; under hamming each is a whole number from 0 to 255", i+1, x)
+		}
+	}
+	return Query{metric: Hamming, values: c.floats(stored)}, nil
+}
+
+// MultiQuery joins the vectors of one query on a column of several vectors a row.
+func MultiQuery(parts []Query) Query { return Query{metric: parts[0].metric, parts: parts} }
+
+// Vectors is an array of a Column, with its elements ready to be measured.
+type Vectors struct {
+	rows, lists arrow.Array
+	ranges      array.ListLike // nil unless a row holds several
+	first       int64
+	values      []float32
+	dim         int
+}
+
+// Vectors borrows an array of the column's type.
+func (c Column) Vectors(rows arrow.Array) Vectors {
+	v := Vectors{rows: rows, lists: rows, dim: c.dim()}
+	count := int64(rows.Len())
+	if c.Multi && count > 0 {
+		v.ranges = rows.(array.ListLike)
+		v.lists = v.ranges.ListValues()
+		v.first, _ = v.ranges.ValueOffsets(0)
+		_, count = v.ranges.ValueOffsets(rows.Len() - 1)
+	}
+	if count > v.first {
+		v.values = c.floats(rowBytes(v.lists.Data(), int(v.first), int(count-v.first)))
+	}
+	return v
+}
+
+// span returns which of the vectors belong to a row.
+func (v Vectors) span(row int) (from, to int) {
+	switch {
+	case v.rows.IsNull(row):
+		return 0, 0
+	case v.ranges == nil:
+		return row, row + 1
+	}
+	start, end := v.ranges.ValueOffsets(row)
+	return int(start - v.first), int(end - v.first)
+}
+
+func (v Vectors) isNull(vector int) bool { return v.lists.IsNull(int(v.first) + vector) }
+
+var noDistance = float32(math.NaN())
+
+// Measure fills out with the distances of the rows from the given one on, NaN for a row that has none.
+func (v Vectors) Measure(out []float32, query Query, from int) {
+	if v.ranges != nil {
+		for i := range out {
+			out[i] = v.leastSum(query, from+i)
+		}
+		return
+	}
+	query.distances(out, v.values[from*v.dim:])
+	for i := 0; i < len(out) && v.rows.NullN() > 0; i++ {
+		if v.rows.IsNull(from + i) {
+			out[i] = noDistance
+		}
+	}
+}
+
+// leastSum adds, for each vector of the query, its least distance to a vector of the row.
+func (v Vectors) leastSum(query Query, row int) (sum float32) {
+	var run [runRows]float32
+	from, to := v.span(row)
+	for _, part := range query.parts {
+		least := noDistance
+		for first := from; first < to; first += runRows {
+			distances := run[:min(runRows, to-first)]
+			part.distances(distances, v.values[first*v.dim:])
+			for i, distance := range distances {
+				if (distance < least || math.IsNaN(float64(least))) && !v.isNull(first+i) {
+					least = distance
+				}
+			}
+		}
+		sum += least
+	}
+	return sum
+}
+
+// indexable returns the vectors that an index holds, as it holds them, and the row of each.
+func (c Column) indexable(rows arrow.Array) (values []float32, owners []int32) {
+	v := c.Vectors(rows)
+	values, owners = make([]float32, 0, len(v.values)), make([]int32, 0, rows.Len())
+	for row := range rows.Len() {
+		for i, to := v.span(row); i < to; i++ {
+			if v.isNull(i) {
+				continue
+			}
+			vector := v.values[i*v.dim:][:v.dim]
+			if values = append(values, vector...); c.bits || normalise(c.Metric, values[len(values)-v.dim:]) {
+				owners = append(owners, int32(row))
+			} else {
+				values = values[:len(values)-v.dim]
+			}
+		}
+	}
+	return slices.Clip(values), owners
+}

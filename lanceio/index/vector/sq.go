@@ -1,0 +1,172 @@
+package vector
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/javelin/javelin/internal/simd"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/file"
+	"github.com/javelin/javelin/pb/indexpb"
+)
+
+// sq is scalar quantization: each element becomes a byte, on one scale for all dimensions.
+type sq struct {
+	rowOrder
+	Dim    int `json:"dim"`
+	Bits   int `json:"num_bits"`
+	Bounds struct {
+		Start float64 `json:"start"`
+		End   float64 `json:"end"`
+	} `json:"bounds"`
+}
+
+func openSQ(_ context.Context, m *model, storage *file.Reader) (quantizer, error) {
+	all, err := readNested[sq](storage, settingsKey)
+	q := &all[0]
+	if q.Dim = m.length; err == nil && (q.Bits != 8 || q.Dim > maxDimension) {
+		err = errs.New(errs.Unsupported, "SQ of %d bits in %d dimensions", q.Bits, q.Dim)
+	}
+	return q, err
+}
+
+func trainSQ(_ context.Context, m *model, _ *recipe, s *sample) (quantizer, error) {
+	q := &sq{Dim: m.length, Bits: 8}
+	q.Bounds.Start, q.Bounds.End = float64(slices.Min(s.values)), float64(slices.Max(s.values))
+	if q.Bounds.End == q.Bounds.Start {
+		q.Bounds.End += max(1, math.Abs(q.Bounds.End))
+	}
+	return q, nil
+}
+
+func (q *sq) columns() []arrow.Field         { return []arrow.Field{bytesField("__sq_code", q.Dim)} }
+func (q *sq) settings() (any, proto.Message) { return q, nil }
+func (q *sq) exact() bool                    { return false }
+
+func (q *sq) describe(details *indexpb.VectorIndexDetails) {
+	details.Compression = &indexpb.VectorIndexDetails_Sq{Sq: &indexpb.VectorIndexDetails_ScalarQuantization{NumBits: 8}}
+}
+
+func (q *sq) step() float64 { return (q.Bounds.End - q.Bounds.Start) / 255 }
+
+// code returns an element's number of whole steps from the start, within low and high.
+func (q *sq) code(x float32, low, high float64) int16 {
+	steps := math.Floor((float64(x) - q.Bounds.Start) * 255 / (q.Bounds.End - q.Bounds.Start))
+	if !(steps > low) {
+		return int16(low)
+	}
+	return int16(min(steps, high))
+}
+
+func (q *sq) encode(columns [][]byte, vectors, _ []float32, _ []int32) {
+	for i, x := range vectors {
+		columns[0][i] = byte(q.code(x, 0, 255))
+	}
+}
+
+func (q *sq) decode(columns [][]byte) []float32 {
+	vectors, step := make([]float32, len(columns[0])), q.step()
+	for i, code := range columns[0] {
+		vectors[i] = float32(q.Bounds.Start + step*float64(code))
+	}
+	return vectors
+}
+
+func (q *sq) bytes(n int) (own, partition int64) { return 0, int64(n) * int64(paddedDim(q.Dim)+4) }
+
+func (q *sq) codes(columns [][]byte, _ []float32) codes {
+	rows, stride := len(columns[0])/q.Dim, paddedDim(q.Dim)
+	c := &sqCodes{q, make([]byte, rows*stride), make([]int32, rows)}
+	for i := range rows {
+		row := columns[0][i*q.Dim:][:q.Dim]
+		copy(c.rows[i*stride:], row)
+		for _, code := range row {
+			c.squares[i] += int32(code) * int32(code)
+		}
+	}
+	return c
+}
+
+func (q *sq) prepare(s *scratch) {
+	w := &s.words
+	if s.query.metric == Dot {
+		w.round(s.query.values)
+		return
+	}
+	// The query is coded as the rows are, but may lie outside their bounds.
+	w.reset(q.Dim)
+	limit := wordLimit(q.Dim)
+	for j, x := range s.query.values {
+		w.values[j] = q.code(x, -limit, limit)
+		w.square += int64(w.values[j]) * int64(w.values[j])
+	}
+}
+
+type sqCodes struct {
+	*sq
+	rows    []byte // each padded
+	squares []int32
+}
+
+func (c *sqCodes) distances(s *scratch) func(out []float32, from int) {
+	w, step := &s.words, c.step()
+	if s.query.metric == Dot {
+		base, weight := 1-c.Bounds.Start*w.sum, step*w.unit
+		return func(out []float32, from int) {
+			for i, product := range w.products(len(out), c.rows, from) {
+				out[i] = float32(base - weight*float64(product))
+			}
+		}
+	}
+	weight := step * step * float64(s.query.metric.onScale(1))
+	return func(out []float32, from int) {
+		for i, product := range w.products(len(out), c.rows, from) {
+			out[i] = float32(weight * float64(w.square-2*int64(product)+int64(c.squares[from+i])))
+		}
+	}
+}
+
+func (c *sqCodes) scan(s *scratch)              { s.scanRuns(c.distances(s)) }
+func (c *sqCodes) measurer(s *scratch) measurer { return oneByOne(c.distances(s)) }
+
+// maxDimension keeps the inner product of two rows of bytes within 32 bits.
+const maxDimension = 32 << 10
+
+func paddedDim(dim int) int { return (dim + simd.ByteGroup - 1) / simd.ByteGroup * simd.ByteGroup }
+
+// wordLimit is the largest query element whose products with dim bytes cannot overflow.
+func wordLimit(dim int) float64 { return float64(min(math.MaxInt16, math.MaxInt32/255/dim)) }
+
+// A wordQuery is a query in 16-bit integers, to be multiplied with rows of bytes.
+type wordQuery struct {
+	values    []int16 // padded with zeros
+	unit, sum float64 // the worth of 1, and of all the values
+	square    int64
+	found     [runRows]int32
+}
+
+func (w *wordQuery) reset(dim int) {
+	w.values, w.sum, w.square = resized(w.values, paddedDim(dim)), 0, 0
+	clear(w.values)
+}
+
+// round takes the values on the finest scale that fits.
+func (w *wordQuery) round(values []float32) {
+	w.reset(len(values))
+	largest := max(slices.Max(values), -slices.Min(values), math.SmallestNonzeroFloat32)
+	w.unit = float64(largest) / wordLimit(len(values))
+	for j, x := range values {
+		w.values[j] = int16(math.Round(float64(x) / w.unit))
+		w.sum += float64(w.values[j]) * w.unit
+	}
+}
+
+// products multiplies the query with n padded rows, starting at the given one.
+func (w *wordQuery) products(n int, rows []byte, from int) []int32 {
+	simd.DotBytes(w.found[:n], w.values, rows[from*len(w.values):])
+	return w.found[:n]
+}

@@ -1,0 +1,129 @@
+package maintain
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/index"
+	"github.com/javelin/javelin/lanceio/index/vector"
+	"github.com/javelin/javelin/pb/tablepb"
+)
+
+// builders has the kinds of index that Javelin writes, with the types that name each.
+var builders = map[index.Kind]struct {
+	types []string
+	build index.Builder
+}{
+	index.Vector: {vector.Types, vector.Build},
+}
+
+// Progress is told how far the build of an index has come. The total is 0 where it is not known.
+type Progress func(index, stage string, done, total int64)
+
+// builds are the segments that one commit adds and removes.
+type builds struct {
+	base     *dataset.Snapshot
+	progress Progress
+	jobs     []*index.Job
+	change   dataset.CreateIndex
+}
+
+func (b *builds) run(ctx context.Context, kind index.Kind, job *index.Job) (*tablepb.IndexMetadata, error) {
+	if job.Snapshot = b.base; b.progress != nil {
+		job.Progress = func(stage string, done, total int64) { b.progress(job.Name, stage, done, total) }
+	}
+	b.jobs = append(b.jobs, job)
+	return job.Run(ctx, builders[kind].build)
+}
+
+// add builds a segment that takes the place of others.
+func (b *builds) add(ctx context.Context, kind index.Kind, job *index.Job, replaced []*tablepb.IndexMetadata) error {
+	segment, err := b.run(ctx, kind, job)
+	b.change.Add, b.change.Remove = append(b.change.Add, segment), append(b.change.Remove, replaced...)
+	return err
+}
+
+func (b *builds) commit(ctx context.Context, op dataset.Operation) (*dataset.Snapshot, error) {
+	committed, err := b.base.Table().Commit(ctx, b.base, op)
+	if err == nil || errs.Is(err, errs.Unavailable) {
+		b.jobs = nil // a manifest may name the files; if none does, cleanup removes them
+	}
+	return committed, err
+}
+
+// discard removes the files of whatever was not committed.
+func (b *builds) discard(ctx context.Context) {
+	for _, job := range b.jobs {
+		job.Discard(ctx)
+	}
+}
+
+// segmentsNamed returns an index's entries in the manifest, of any kind or version.
+func segmentsNamed(s *dataset.Snapshot, name string) []*tablepb.IndexMetadata {
+	return slices.DeleteFunc(slices.Clone(s.Indexes()), func(segment *tablepb.IndexMetadata) bool { return segment.Name != name })
+}
+
+// IndexName returns the name of the table's index that name stands for. Case is
+// ignored, but an exact match wins.
+func IndexName(s *dataset.Snapshot, name string) (string, error) {
+	var names []string
+	for _, segment := range s.Indexes() {
+		if !strings.HasPrefix(segment.Name, systemPrefix) {
+			names = append(names, segment.Name)
+		}
+	}
+	if slices.Contains(names, name) {
+		return name, nil
+	}
+	if at := slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) }); at >= 0 {
+		return names[at], nil
+	}
+	return name, errs.New(errs.NotFound, "table %s has no index %.200q%s", s.Table().Path(), name, errs.Suggest(name, names))
+}
+
+const systemPrefix = "__lance"
+
+// writableIndex returns an index of a kind that Javelin can build.
+func writableIndex(ctx context.Context, s *dataset.Snapshot, name string) (*index.Index, error) {
+	name, err := IndexName(s, name)
+	if err != nil {
+		return nil, err
+	}
+	indexes, err := index.List(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	at := slices.IndexFunc(indexes, func(x *index.Index) bool { return x.Name == name })
+	if at < 0 || !isWritable(s, indexes[at]) {
+		return nil, errs.New(errs.Unsupported, "index %q is of a kind or version that Javelin does not build", name)
+	}
+	return indexes[at], nil
+}
+
+func isWritable(s *dataset.Snapshot, x *index.Index) bool {
+	first := x.Segments[0]
+	return builders[first.Kind].build != nil && len(x.Segments) == len(segmentsNamed(s, x.Name)) &&
+		len(first.Keys) == 1 && s.Schema().ByID(first.Keys[0]) != nil
+}
+
+// jobLike returns a job, as yet without rows, for a segment with the columns and settings of another.
+func jobLike(s *dataset.Snapshot, segment *index.Segment) *index.Job {
+	return &index.Job{
+		Name: segment.Name, Key: s.Schema().ByID(segment.Keys[0]), Included: segment.Included,
+		Like: segment, LikeSnapshot: s, Fragments: roaring.New(),
+	}
+}
+
+// DropIndex removes an index from the table. Its files go with the versions that have it.
+func DropIndex(ctx context.Context, base *dataset.Snapshot, name string) (*dataset.Snapshot, error) {
+	name, err := IndexName(base, name)
+	if err != nil {
+		return nil, err
+	}
+	return base.Table().Commit(ctx, base, dataset.CreateIndex{Remove: segmentsNamed(base, name)})
+}
