@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"net/url"
+	"os"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -86,7 +87,9 @@ func (c *Client) Print(ctx context.Context, w io.Writer, format Format, sql stri
 }
 
 func (c *Client) print(ctx context.Context, w io.Writer, format Format, sql string, params []any) error {
+	stop := c.showBuilds(ctx, os.Stderr) // a write runs within this call
 	info, err := c.submit(ctx, sql, params)
+	stop()
 	if err != nil {
 		return err
 	}
