@@ -1,6 +1,7 @@
 """Each side searches the other's vector indexes."""
 
 import lance
+import lance.arrow
 import numpy as np
 import pyarrow as pa
 import pytest

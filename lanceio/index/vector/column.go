@@ -24,7 +24,8 @@ type Column struct {
 // NewColumn refuses a field that holds no vectors. The metric is Hamming for bytes, and else L2.
 func NewColumn(field *schema.Field) (Column, error) {
 	c, t := Column{Field: field}, field.Arrow.Type
-	if list, ok := t.(arrow.VarLenListLikeType); ok {
+	if t.ID() == arrow.LIST || t.ID() == arrow.LARGE_LIST {
+		list := t.(arrow.ListLikeType)
 		if arrow.IsFloating(list.Elem().ID()) {
 			return c, errs.New(errs.Invalid, "column %q is a list of any length, and vectors need a fixed-size list; "+
 				"convert it with ALTER TABLE … ALTER COLUMN %q TYPE FLOAT[n], where n is their length", field.Path(), field.Path())
