@@ -33,6 +33,7 @@ func (b *binder) from(ref ast.TableRef, outer *scope) (relation, error) {
 		alias, columns, sample = t.Alias, t.ColumnNameAlias, t.Sample
 	case *ast.SubqueryRef:
 		r, err = b.query(t.Subquery.Node, outer)
+		r = b.separate(r)
 		alias, columns, sample = cmp.Or(t.Alias, "unnamed_subquery"), t.ColumnNameAlias, t.Sample
 	case *ast.TableFunctionRef:
 		r, err = b.tableFunction(t, outer)
@@ -59,6 +60,20 @@ func (b *binder) from(ref ast.TableRef, outer *scope) (relation, error) {
 		return relation{}, b.unsupported(ref, "TABLESAMPLE")
 	}
 	return r, b.rename(r.entries, ref, alias, columns)
+}
+
+// separate gives a copy of its own to each name of a sub-select that shares its
+// column with another, since grouping sets can make one NULL and not the other.
+func (b *binder) separate(r relation) relation {
+	copies, seen := &logical.Compute{Input: r.node}, make(map[int]bool, len(r.entries))
+	for i, e := range r.entries {
+		if seen[e.col.Index] {
+			r.entries[i].col, r.node = b.ids.New(e.name, e.col.DataType), copies
+			copies.Cols, copies.Values = append(copies.Cols, r.entries[i].col), append(copies.Values, e.col)
+		}
+		seen[e.col.Index] = true
+	}
+	return r
 }
 
 // rename applies AS alias(columns), and numbers the names that repeat.

@@ -22,11 +22,13 @@ func (b *binder) groupBy(q *block, n *ast.SelectNode) error {
 	}
 	positions := make([]int, len(n.GroupExpressions))
 	for i, node := range n.GroupExpressions {
-		e, err := b.groupExpr(q, node)
+		e, it, err := b.groupExpr(q, node)
 		if err != nil {
 			return err
 		}
-		positions[i] = b.addGroup(q, e)
+		if positions[i] = b.addGroup(q, e); it != nil && len(n.GroupSets) > 1 {
+			positions[i] = b.ownGroup(q, it, positions[i])
+		}
 	}
 	if len(n.GroupSets) < 2 {
 		return nil
@@ -43,11 +45,12 @@ func (b *binder) groupBy(q *block, n *ast.SelectNode) error {
 	return nil
 }
 
-// groupExpr binds a position in the select list, an alias that no column hides, or an expression.
-func (b *binder) groupExpr(q *block, node ast.Expr) (expr.Expr, error) {
+// groupExpr binds a position in the select list, an alias that no column hides, or an
+// expression. In the first two cases it returns the item too.
+func (b *binder) groupExpr(q *block, node ast.Expr) (expr.Expr, *item, error) {
 	i, err := b.itemAt(node, len(q.items), "GROUP BY")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if word, ok := bareName(node); ok {
 		if column, _, err := b.find(q.scope.entries, node, []string{word}); column == nil && err == nil {
@@ -58,10 +61,25 @@ func (b *binder) groupExpr(q *block, node ast.Expr) (expr.Expr, error) {
 		i = q.itemWrittenAs(node)
 	}
 	if i < 0 {
-		return b.value(node, q.clause("GROUP BY"), nil)
+		e, err := b.value(node, q.clause("GROUP BY"), nil)
+		return e, nil, err
 	}
 	err = b.bindItem(&q.items[i], q.clause("GROUP BY"))
-	return q.items[i].value, err
+	return q.items[i].value, &q.items[i], err
+}
+
+// ownGroup ties an item to the group at position, or to a copy if another item has
+// that one: grouping sets can make one of two equal items NULL. It returns the position.
+func (b *binder) ownGroup(q *block, it *item, position int) int {
+	g := &q.grouping
+	if it.group == nil {
+		it.group = g.GroupCols[position]
+		if slices.ContainsFunc(q.items, func(other item) bool { return other.group == it.group && other.node != it.node }) {
+			it.group = b.ids.New(it.name, it.value.Type())
+			g.Groups, g.GroupCols = append(g.Groups, it.value), append(g.GroupCols, it.group)
+		}
+	}
+	return logical.IndexOf(g.GroupCols, it.group)
 }
 
 // addGroup returns the position of a group, which it adds if it is new.

@@ -85,7 +85,9 @@ func (b *binder) finish(q *block, havingNode, qualifyNode ast.Expr, modifiers []
 	}
 	items := make([]*item, len(q.items))
 	for i := range q.items {
-		items[i] = &q.items[i]
+		if items[i] = &q.items[i]; items[i].group != nil {
+			items[i].value = items[i].group
+		}
 		if err := b.prepare(q, items[i].node, &items[i].value); err != nil {
 			return relation{}, err
 		}

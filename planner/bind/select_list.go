@@ -18,6 +18,7 @@ type item struct {
 	node    ast.Expr // nil for a column of *
 	value   expr.Expr
 	field   *arrow.Field // as in entry
+	group   *expr.Column // the group that names this item, if there are grouping sets
 	binding bool         // set while node is being bound, when its alias is out of reach
 }
 

@@ -58,6 +58,7 @@ func (b *binder) useCTE(with *cte, t *ast.BaseTableRef) (r relation, err error) 
 	if with.uses > 1 && isVolatile(r.node) {
 		return r, b.unsupported(t, "a second use of a WITH query that calls a function such as random()")
 	}
+	r = b.separate(r)
 	names := with.definition.Aliases
 	return r, b.rename(r.entries, t, with.name, names[:min(len(names), len(r.entries))])
 }

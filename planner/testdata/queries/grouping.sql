@@ -21,6 +21,11 @@ SELECT k, s, sum(a), GROUPING(k, s), GROUPING(s) FROM l GROUP BY CUBE (k, s);
 SELECT id, sum(id) FROM items WHERE id < 3 GROUP BY ROLLUP (id);
 SELECT k, s, count(*) FROM l GROUP BY GROUPING SETS ((k), (k), (s, k), ()) HAVING k IS NULL OR GROUPING(s) = 0;
 SELECT k, count(*) FROM l WHERE false GROUP BY ROLLUP (k);
+SELECT x, y, GROUPING(y), count(*) FROM (SELECT k AS x, k AS y FROM l) GROUP BY ROLLUP (x, y);
+WITH t AS (SELECT k AS x, k AS y FROM l) SELECT x, y, count(*) FROM t GROUP BY CUBE (x, y);
+SELECT k + 1 AS x, k + 1 AS y, count(*) FROM l GROUP BY ROLLUP (x, y);
+SELECT k AS x, k AS y, count(*) FROM l GROUP BY ROLLUP (1, 2);
+SELECT k, k + 1 AS next, count(*) FROM l GROUP BY ROLLUP (k, k + 1);
 SELECT k, GROUPING(k) FROM l GROUP BY k;
 SELECT percentile_cont(0.25) WITHIN GROUP (ORDER BY a), percentile_disc(0.25) WITHIN GROUP (ORDER BY a DESC), mode() WITHIN GROUP (ORDER BY k) FROM l;
 
