@@ -25,6 +25,8 @@ type Config struct {
 	Root string
 	// Store holds the tables instead of Root.
 	Store store.Store
+	// Staleness is how long a query may miss what another program has committed.
+	Staleness time.Duration
 	// CacheSize bounds the metadata and index caches, in bytes.
 	CacheSize int64
 	// MemoryLimit bounds what running statements hold, in bytes.
@@ -55,6 +57,7 @@ func New(config Config) (*Server, error) {
 	e, err := engine.New(engine.Config{
 		Root:         config.Root,
 		Store:        config.Store,
+		Staleness:    config.Staleness,
 		CacheSize:    config.CacheSize,
 		MemoryLimit:  config.MemoryLimit,
 		QueryTimeout: config.QueryTimeout,

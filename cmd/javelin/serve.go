@@ -22,7 +22,8 @@ type engineFlags struct {
 	MemoryLimit  byteSize      `default:"2GiB" placeholder:"SIZE" help:"Memory that running statements may hold together (default ${default})."`
 	QueryTimeout time.Duration `placeholder:"TIME" help:"Cancel a query that takes longer, as in 30s (default none)."`
 	ReadOnly     bool          `help:"Refuse every write."`
-	ImportDir    string        `type:"existingdir" placeholder:"FOLDER" help:"The only folder that COPY may read (default none)."`
+	storageFlags
+	ImportDir string `type:"existingdir" placeholder:"FOLDER" help:"The only folder that COPY may read (default none)."`
 }
 
 func (f engineFlags) config(root string) flight.Config {
@@ -39,7 +40,7 @@ func (f engineFlags) config(root string) flight.Config {
 }
 
 type serveCommand struct {
-	Root   string `arg:"" help:"The folder that holds the tables."`
+	Root   string `arg:"" help:"The folder or s3:// URL that holds the tables."`
 	Listen string `default:"127.0.0.1:32010" placeholder:"HOST:PORT" help:"Where to listen; port 0 picks a free one (default ${default})."`
 	engineFlags
 }
@@ -47,7 +48,12 @@ type serveCommand struct {
 func (c *serveCommand) Run() error {
 	ctx, stop := interruptible()
 	defer stop()
-	return serve(ctx, c.config(c.Root), c.Listen, func(ctx context.Context, _ string) error {
+	config := c.config(c.Root)
+	if err := c.openStorage(ctx, &config); err != nil {
+		return err
+	}
+	warnUnlessWritable(ctx, config)
+	return serve(ctx, config, c.Listen, func(ctx context.Context, _ string) error {
 		<-ctx.Done()
 		return nil
 	})

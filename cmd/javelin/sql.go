@@ -47,7 +47,11 @@ func connect(target string, flags engineFlags, use func(*shell.Client) error) er
 		return use(client)
 	}
 	tuneCollector()
-	server, err := flight.New(flags.config(target))
+	config := flags.config(target)
+	if err := flags.openStorage(context.Background(), &config); err != nil {
+		return err
+	}
+	server, err := flight.New(config)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ var fences = map[string][]string{
 	"github.com/sqlc-dev/darkwing":       {"planner/syntax", "planner/bind"},
 	"github.com/maypok86/otter":          {"lanceio/cache"},
 	"google.golang.org/grpc":             {"flight", "internal/shell", "cmd/javelin"},
-	"gocloud.dev/blob/s3blob":            {"cmd/javelin"},
+	"github.com/aws":                     {"lanceio/cloud"},
 	"go.opentelemetry.io/otel/exporters": {"cmd/javelin"},
 }
 

@@ -16,6 +16,8 @@ type catalog struct {
 	*Engine
 	defaultSchema string
 	pins          map[string]uint64
+	// onlyReads lets the statement see a version that is a little out of date.
+	onlyReads bool
 
 	mu     sync.Mutex // a lateral join plans while it runs
 	latest map[TableName]*dataset.Snapshot
@@ -65,7 +67,7 @@ func (c *catalog) snapshot(ctx context.Context, name TableName, at dataset.Ref) 
 	if snapshot := c.latest[name]; snapshot != nil {
 		return snapshot, nil
 	}
-	snapshot, err := table.Snapshot(ctx, dataset.Ref{Version: c.pins[name.path()]})
+	snapshot, err := c.current(ctx, table)
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +76,14 @@ func (c *catalog) snapshot(ctx context.Context, name TableName, at dataset.Ref) 
 	}
 	c.latest[name] = snapshot
 	return snapshot, nil
+}
+
+// current returns the pinned version of a table, or else the latest.
+func (c *catalog) current(ctx context.Context, table *dataset.Table) (*dataset.Snapshot, error) {
+	if c.onlyReads {
+		return table.Recent(ctx, c.pins[table.Path()], c.config.Staleness)
+	}
+	return table.Snapshot(ctx, dataset.Ref{Version: c.pins[table.Path()]})
 }
 
 // versionsSeen returns the pins under which the statement would see the same data again.

@@ -27,6 +27,8 @@ type Config struct {
 	// Root is the folder of the tables. It is ignored if Store is set.
 	Root  string
 	Store store.Store
+	// Staleness is how long a query may take the version last seen for the latest.
+	Staleness time.Duration
 
 	CacheSize    int64
 	MemoryLimit  int64

@@ -49,7 +49,9 @@ func (e *Engine) parse(request Request) (*statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &statement{e.newCatalog(request), request, parsed}, nil
+	c := e.newCatalog(request)
+	c.onlyReads = !parsed.Writes()
+	return &statement{c, request, parsed}, nil
 }
 
 func (s *statement) planRequest() planner.Request {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/javelin/javelin/lanceio/cache"
+	"github.com/javelin/javelin/lanceio/cloud"
 	"github.com/javelin/javelin/lanceio/dataset"
 	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/lanceio/store"
@@ -32,8 +33,18 @@ type Report interface {
 	Faults() int
 }
 
-// Path describes the table or file at a local path.
+func wholeFile(ctx context.Context, st store.Store, name string, options Options) (Report, error) {
+	if options.At != (dataset.Ref{}) {
+		return nil, errs.New(errs.Invalid, "%s is a file, and only a table has versions", name)
+	}
+	return File(ctx, st, name)
+}
+
+// Path describes the table or file at a local path or an s3:// URL.
 func Path(ctx context.Context, path string, options Options) (Report, error) {
+	if cloud.IsURL(path) {
+		return atURL(ctx, path, options)
+	}
 	resolved, err := filepath.EvalSymlinks(path)
 	if err == nil {
 		resolved, err = filepath.Abs(resolved)
@@ -52,10 +63,7 @@ func Path(ctx context.Context, path string, options Options) (Report, error) {
 	}
 	defer st.Close()
 	if !info.IsDir() {
-		if options.At != (dataset.Ref{}) {
-			return nil, errs.New(errs.Invalid, "%s is a file, and only a table has versions", path)
-		}
-		return File(ctx, st, name)
+		return wholeFile(ctx, st, name, options)
 	}
 	// A clone's files may be anywhere, and here the user is the files' owner.
 	if s, err := dataset.Open(st, name, dataset.Caches{}).Snapshot(ctx, options.At); err == nil && len(s.Manifest().BasePaths) > 0 {

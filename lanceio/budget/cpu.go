@@ -49,6 +49,19 @@ func SlotsOf(ctx context.Context) *Slots {
 // Each calls work for 0 to n-1, on the caller's goroutine and on any slots that
 // are free. It returns the first error, after every call has ended.
 func Each(ctx context.Context, n int, work func(i int) error) error {
+	return spread(ctx, n, runtime.GOMAXPROCS(0), SlotsOf(ctx), work)
+}
+
+// Waiting costs little, but the goroutines that do it must still be bounded.
+var waitingSlots = NewSlots(2048)
+
+// Together is Each for work that mostly waits for a remote store, and so takes no CPU slots.
+func Together(ctx context.Context, n int, work func(i int) error) error {
+	const atOnce = 256
+	return spread(ctx, n, atOnce, waitingSlots, work)
+}
+
+func spread(ctx context.Context, n, atOnce int, slots *Slots, work func(i int) error) error {
 	var (
 		next    atomic.Int64
 		failure atomic.Pointer[error]
@@ -72,8 +85,7 @@ func Each(ctx context.Context, n int, work func(i int) error) error {
 			failure.CompareAndSwap(nil, &err)
 		}
 	}
-	slots := SlotsOf(ctx)
-	for extra := min(n, runtime.GOMAXPROCS(0)) - 1; extra > 0 && slots.TryAcquire(); extra-- {
+	for extra := min(n, atOnce) - 1; extra > 0 && slots.TryAcquire(); extra-- {
 		group.Go(func() {
 			defer slots.Release()
 			run()

@@ -57,6 +57,7 @@ func (t *Table) Commit(ctx context.Context, base *Snapshot, op Operation) (*Snap
 		return nil, err
 	}
 	defer release()
+	defer t.forgetSighting()
 	c := &commit{table: t, base: base, latest: base, op: op, files: files}
 	for attempt := 1; ; attempt++ {
 		committed, err := c.try(ctx)

@@ -21,6 +21,7 @@ func (t *Table) Drop(ctx context.Context) error {
 		return err
 	}
 	defer release()
+	defer t.forgetSighting()
 	entries, err := t.store.ListDir(ctx, t.path)
 	if err != nil {
 		return err
@@ -41,7 +42,7 @@ func (t *Table) Drop(ctx context.Context) error {
 		return err
 	}
 	for _, entry := range paths {
-		if entry.isManifest {
+		if entry.isManifest || entry.isDir && store.IsRemote(t.store) {
 			continue
 		}
 		if err := t.store.Delete(ctx, entry.path); err != nil && !entry.isDir {

@@ -104,6 +104,9 @@ type listing struct {
 // a tag keeps the one before.
 func (t *Table) findLatest(ctx context.Context) (manifestFile, error) {
 	dir := join(t.path, versionsDir)
+	if store.IsRemote(t.store) {
+		return t.findLatestWithoutFolders(ctx, dir)
+	}
 	now := time.Now()
 	folder, err := t.store.Stat(ctx, dir)
 	if errs.Is(err, errs.NotFound) {

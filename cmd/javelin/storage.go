@@ -1,0 +1,42 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/javelin/javelin/flight"
+	"github.com/javelin/javelin/lanceio/cloud"
+)
+
+// storageFlags say how a root is reached.
+type storageFlags struct {
+	CacheDir     string        `placeholder:"DIR" help:"A folder that keeps what is read from S3, across restarts."`
+	CacheDirSize byteSize      `default:"10GiB" placeholder:"SIZE" help:"The most that --cache-dir holds (default ${default})."`
+	Staleness    time.Duration `placeholder:"TIME" help:"Let a query miss what other programs committed this recently, to save a request (default none)."`
+}
+
+// openStorage completes a config, with a store if its root is a URL.
+func (f storageFlags) openStorage(ctx context.Context, config *flight.Config) error {
+	if config.Staleness = f.Staleness; f.Staleness < 0 {
+		return errors.New("--staleness must not be negative")
+	}
+	if !cloud.IsURL(config.Root) {
+		return nil
+	}
+	bucket, err := cloud.Open(ctx, config.Root, cloud.Options{CacheDir: f.CacheDir, CacheDirSize: int64(f.CacheDirSize)})
+	if err != nil {
+		return err
+	}
+	config.Store = bucket
+	return bucket.Ping(ctx)
+}
+
+// warnUnlessWritable tells the operator at the start what each write would be told.
+func warnUnlessWritable(ctx context.Context, config flight.Config) {
+	if bucket, ok := config.Store.(*cloud.Store); ok && !config.ReadOnly {
+		if err := bucket.CheckWritable(ctx); err != nil {
+			config.Logger.Warn("writes will be refused", "cause", err)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package dataset
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/javelin/javelin/lanceio/cache"
+	"github.com/javelin/javelin/lanceio/store"
+)
+
+// pinGrace spares a remote store the second question when a ticket is redeemed at once.
+const pinGrace = time.Second
+
+// sighting is the manifest that was last found to be a table's latest.
+type sighting struct {
+	mu sync.Mutex
+	// file is zero after a change by this process.
+	file manifestFile
+	// at is when the store was asked, or when that change ended.
+	at time.Time
+}
+
+func (s *sighting) note(file manifestFile, at time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if at.After(s.at) || file == (manifestFile{}) {
+		s.file, s.at = file, at
+	}
+}
+
+func (t *Table) sighting(ctx context.Context) (*sighting, error) {
+	return cache.Get(ctx, t.caches.Metadata, cache.Key{Kind: "sighting", Path: t.path}, func(context.Context) (*sighting, int64, error) {
+		return &sighting{}, int64(320 + len(t.path)), nil
+	})
+}
+
+// forgetSighting makes the next Recent ask the store.
+func (t *Table) forgetSighting() {
+	if last, err := t.sighting(context.Background()); err == nil {
+		last.note(manifestFile{}, time.Now())
+	}
+}
+
+// Recent returns a version, or for 0 the latest, without asking the store if it
+// was the latest at most maxAge ago. Changes made through the same caches are seen at once.
+func (t *Table) Recent(ctx context.Context, version uint64, maxAge time.Duration) (*Snapshot, error) {
+	if maxAge <= 0 && !store.IsRemote(t.store) {
+		return t.Snapshot(ctx, Ref{Version: version})
+	}
+	last, err := t.sighting(ctx)
+	if err != nil {
+		return nil, err
+	}
+	last.mu.Lock()
+	file, age := last.file, time.Since(last.at)
+	last.mu.Unlock()
+	if seen := file.name.version; seen != 0 && (version == 0 && age < maxAge || version == seen && age < max(maxAge, 0)+pinGrace) {
+		if snapshot, err := t.load(ctx, file); err == nil {
+			return snapshot, nil
+		}
+	}
+	asked := time.Now()
+	snapshot, err := t.Snapshot(ctx, Ref{Version: version})
+	if err != nil {
+		t.forgetSighting()
+	} else if version == 0 {
+		last.note(snapshot.file, asked)
+	}
+	return snapshot, err
+}
