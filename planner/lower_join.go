@@ -45,6 +45,9 @@ func (l *lowering) join(n *logical.Join, need columns) (lowered, error) {
 		spec.NullSafe = append(spec.NullSafe, expr.Op(term) != "=")
 	}
 	spec.Residual = l.place(logical.AllOf(residual), both)
+	if err := l.seek(&spec); err != nil {
+		return lowered{}, err
+	}
 	node, err := rel.Join(spec)
 	return lowered{node, need}, err
 }

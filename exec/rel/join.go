@@ -52,6 +52,10 @@ type JoinSpec struct {
 	Test expr.Expr
 	// Output lists the columns to return among those of the Kind; nil is all.
 	Output []int
+	// Seeker, if set, is told Right's values of the key at SeekKey, which is not
+	// NullSafe. The Kind must drop the left rows that have no match.
+	Seeker  Seeker
+	SeekKey int
 }
 
 type join struct {
@@ -173,6 +177,9 @@ func (j *join) describe() string {
 	}
 	if len(on) > 0 {
 		text += " on=[" + strings.Join(on, ", ") + "]"
+	}
+	if j.Seeker != nil {
+		text += " index=[" + j.Seeker.String() + "]"
 	}
 	if j.Residual != nil {
 		text += " filter=" + j.Residual.String()

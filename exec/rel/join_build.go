@@ -45,6 +45,12 @@ func (j *joiner) joinStreams(left, right batch.Stream, depth int) error {
 	case err != nil:
 		return err
 	case last:
+		if j.Seeker != nil && depth == 0 {
+			if err := j.seek(block); err != nil {
+				batch.Release(block)
+				return err
+			}
+		}
 		return j.joinBlock(left, block, nil, true)
 	}
 	if j.byParts = false; len(j.LeftKeys) > 0 && depth < maxJoinDepth {

@@ -48,7 +48,7 @@ type Spec struct {
 	Limit int64
 	// Fragments, if set, are the only ones read.
 	Fragments *roaring.Bitmap
-	// Index, if set, finds the rows that can pass Filter.
+	// Index, if set, finds the rows that can pass Filter. By default the table's scalar indexes do.
 	Index Narrower
 }
 
@@ -80,12 +80,17 @@ type extent struct {
 	firstPart  int
 }
 
-// New returns a FragmentScan, which yields live rows in table order. It reads nothing yet.
-func New(_ context.Context, spec Spec) (exec.Node, error) {
+// New returns a FragmentScan, which yields live rows in table order. It reads no rows yet.
+func New(ctx context.Context, spec Spec) (exec.Node, error) {
 	s := &fragmentScan{Spec: spec}
 	var err error
 	if s.schema, err = spec.Snapshot.Project(spec.Fields); err != nil {
 		return nil, err
+	}
+	if s.Index == nil {
+		if s.Index, err = narrowerOf(ctx, spec); err != nil {
+			return nil, err
+		}
 	}
 	for _, field := range spec.Fields {
 		if !slices.Contains(spec.FilterFields, field) && !slices.Contains(s.late, field) {
@@ -187,22 +192,18 @@ func (s *fragmentScan) Open(ctx context.Context, env *exec.Env, part int) (batch
 	e := s.extents[sort.Search(len(s.extents), func(i int) bool { return s.extents[i].firstPart > part })-1]
 	start := int64(part-e.firstPart) * s.partRows
 	rows := rowRange{fragment: e.fragment, start: start, end: min(start+s.partRows, e.rows)}
-	filtered := s.Filter != nil
-	if s.Index != nil {
-		offsets, exact, err := s.Index.Rows(ctx, e.fragment)
-		if err != nil {
-			return nil, err
-		}
-		if offsets != nil {
-			rows.only = roaring.New()
-			rows.only.AddRange(uint64(rows.start), uint64(rows.end))
-			if rows.only.And(offsets); rows.only.IsEmpty() {
-				return batch.FromBatches(s.schema), nil
-			}
-		}
-		filtered = filtered && !exact
+	offsets, exact, err := s.narrow(ctx, e.fragment)
+	if err != nil {
+		return nil, err
 	}
-	if filtered {
+	if offsets != nil {
+		rows.only = roaring.New()
+		rows.only.AddRange(uint64(rows.start), uint64(rows.end))
+		if rows.only.And(offsets); rows.only.IsEmpty() {
+			return batch.FromBatches(s.schema), nil
+		}
+	}
+	if s.Filter != nil && !exact {
 		return s.openFiltered(ctx, env, rows)
 	}
 	return rows.read(ctx, s.Snapshot, s.Fields)

@@ -1,0 +1,216 @@
+package scalar
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sort"
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/javelin/javelin/lanceio/cache"
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/file"
+)
+
+const (
+	btreePagesFile  = "page_data.lance"
+	btreeLookupFile = "page_lookup.lance"
+	pageRows        = 4096
+)
+
+func pagesSchema(key arrow.DataType) *arrow.Schema {
+	return arrow.NewSchema([]arrow.Field{{Name: "values", Type: key, Nullable: true}, {Name: "ids", Type: arrow.PrimitiveTypes.Uint64}}, nil)
+}
+
+func lookupSchema(key arrow.DataType) *arrow.Schema {
+	return arrow.NewSchema([]arrow.Field{
+		{Name: "min", Type: key, Nullable: true}, {Name: "max", Type: key, Nullable: true},
+		{Name: "null_count", Type: arrow.PrimitiveTypes.Uint32}, {Name: "page_idx", Type: arrow.PrimitiveTypes.Uint32},
+	}, nil)
+}
+
+// btree is the bounds of a segment's pages of sorted values.
+type btree struct {
+	rows, pageRows int64
+	pages          []bounds
+	// earlyNaNs lists the pages that can hold NaNs with the sign set. Lance sorts
+	// those between the nulls and the numbers, so the bounds leave them out.
+	earlyNaNs []int
+}
+
+type bounds struct{ least, greatest string }
+
+func loadBTree(ctx context.Context, s *segment) (_ finder, size int64, _ error) {
+	lookup, columns, err := s.columns(ctx, btreeLookupFile, lookupSchema(s.key))
+	if err != nil {
+		return nil, 0, err
+	}
+	data, _, err := s.columns(ctx, btreePagesFile, pagesSchema(s.key))
+	if err != nil {
+		return nil, 0, err
+	}
+	t := &btree{rows: data.Rows()}
+	declared, _ := lookup.SchemaMetadata("batch_size")
+	partitioned, _ := lookup.SchemaMetadata("range_partitioned")
+	t.pageRows, err = strconv.ParseInt(cmp.Or(declared, strconv.Itoa(pageRows)), 10, 32)
+	if err != nil || t.pageRows < 1 || partitioned == "true" || lookup.Rows() != (t.rows+t.pageRows-1)/t.pageRows {
+		return nil, 0, errLayout
+	}
+	arrays, err := read(ctx, columns, file.Range{End: lookup.Rows()})
+	if err != nil {
+		return nil, 0, err
+	}
+	least, errLeast := boundKeys(arrays[0])
+	greatest, errGreatest := boundKeys(arrays[1])
+	if err := cmp.Or(errLeast, errGreatest); err != nil {
+		return nil, 0, err
+	}
+	nulls, previous := arrays[2].(*array.Uint32), nullKey
+	for i, number := range arrays[3].(*array.Uint32).Values() {
+		b := bounds{least[i], greatest[i]}
+		nullsLead := (nulls.Value(i) > 0) == (b.least == nullKey) && (int64(nulls.Value(i)) == t.rowsOf(i)) == (b.greatest == nullKey)
+		if int(number) != i || b.least < previous || b.greatest < b.least || !nullsLead {
+			return nil, 0, errLayout
+		}
+		if arrow.IsFloating(s.key.ID()) && b.least <= belowValues && b.greatest != nullKey {
+			t.earlyNaNs = append(t.earlyNaNs, i)
+		}
+		t.pages, previous = append(t.pages, b), b.greatest
+		size += int64(64 + len(b.least) + len(b.greatest))
+	}
+	return t, size + 128, nil
+}
+
+// boundKeys returns keys that ascend as Lance's order of the values does.
+func boundKeys(values arrow.Array) ([]string, error) {
+	encoded, err := encode(values)
+	if err != nil {
+		return nil, err
+	}
+	keys, order := make([]string, values.Len()), totalOrder(values)
+	for i := range keys {
+		if keys[i] = string(encoded.At(i)); order != nil && keys[i] == nanKey && order(i) < 0 {
+			keys[i] = belowValues
+		}
+	}
+	return keys, nil
+}
+
+func (t *btree) rowsOf(page int) int64 { return min(t.pageRows, t.rows-int64(page)*t.pageRows) }
+
+// touched returns the pages that can hold a value of the set, in order.
+func (t *btree) touched(set Set) (pages []int) {
+	next := 0
+	for _, s := range set.spans {
+		next += sort.Search(len(t.pages)-next, func(i int) bool { return t.pages[next+i].greatest >= s.low })
+		for ; next < len(t.pages) && t.pages[next].least < s.high; next++ {
+			pages = append(pages, next)
+		}
+	}
+	if len(t.earlyNaNs) > 0 && len(set.touching(nanKey, nanKey)) > 0 {
+		pages = slices.Compact(slices.Sorted(slices.Values(append(pages, t.earlyNaNs...))))
+	}
+	return pages
+}
+
+func (t *btree) share(set Set) float64 {
+	// A page that is only searched, once cached, costs far less than one that is collected whole.
+	const searchedPerCollected = 16
+	var rows int64
+	for _, page := range t.touched(set) {
+		b := t.pages[page]
+		if spans := set.touching(b.least, b.greatest); len(t.pages) > 1 && len(spans) == 1 && spans[0].low <= b.least && b.greatest < spans[0].high {
+			rows += t.rowsOf(page)
+		} else {
+			rows += t.rowsOf(page)/searchedPerCollected + int64(len(spans)/2)
+		}
+	}
+	return float64(rows) / float64(max(t.rows, 1))
+}
+
+func (t *btree) find(ctx context.Context, s *segment, set Set) (*dataset.RowSet, error) {
+	const sortedAtOnce = 64 << 10
+	found := dataset.NewRowSet()
+	var ids []dataset.RowID
+	flush := func() {
+		slices.Sort(ids)
+		found.Add(ids...)
+		ids = ids[:0]
+	}
+	for run := range slices.Chunk(t.touched(set), pagesAtOnce) {
+		pages, err := t.load(ctx, s, run)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range pages {
+			for _, each := range set.touching(string(p.at(0)), string(p.at(p.n-1))) {
+				for rank, end := p.ranks(each); rank < end; rank++ {
+					ids = append(ids, dataset.RowID(p.ids[p.row(rank)]))
+				}
+			}
+		}
+		if len(ids) >= sortedAtOnce {
+			flush()
+		}
+	}
+	flush()
+	return found, nil
+}
+
+const pagesAtOnce = 16
+
+type page struct {
+	*sortedKeys
+	ids []uint64
+}
+
+// load returns pages from the cache, and reads those that it lacks together.
+func (t *btree) load(ctx context.Context, s *segment, numbers []int) ([]*page, error) {
+	key := func(i int) cache.Key { return cache.Key{Kind: "btree page", Path: s.Dir, N: int64(numbers[i])} }
+	pages, kept := make([]*page, len(numbers)), s.snapshot.Caches().Index
+	var missing []file.Range
+	for i, number := range numbers {
+		if pages[i], _ = cache.Peek[*page](kept, key(i)); pages[i] == nil {
+			start := int64(number) * t.pageRows
+			missing = append(missing, file.Range{Start: start, End: start + t.rowsOf(number)})
+		}
+	}
+	if len(missing) == 0 {
+		return pages, ctx.Err()
+	}
+	_, columns, err := s.columns(ctx, btreePagesFile, pagesSchema(s.key))
+	if err != nil {
+		return nil, err
+	}
+	arrays, err := read(ctx, columns, missing...)
+	if err != nil {
+		return nil, err
+	}
+	var start int64
+	for i, number := range numbers {
+		if pages[i] != nil {
+			continue
+		}
+		end := start + t.rowsOf(number)
+		keys, err := sortKeys(array.NewSlice(arrays[0], start, end))
+		if err != nil {
+			return nil, err
+		}
+		if !t.pages[number].fit(keys) {
+			return nil, errLayout
+		}
+		pages[i] = &page{keys, slices.Clone(arrays[1].(*array.Uint64).Values()[start:end])}
+		kept.Put(key(i), pages[i], keys.size()+8*(end-start))
+		start = end
+	}
+	return pages, nil
+}
+
+// fit reports whether a page starts and ends as its bounds say.
+func (b bounds) fit(page *sortedKeys) bool {
+	is := func(bound string, row int) bool { return bound == belowValues || bound == string(page.keys.At(row)) }
+	return is(b.least, 0) && is(b.greatest, page.n-1)
+}
