@@ -133,11 +133,11 @@ func constantsOf(stored arrow.DataType, operands []expr.Expr) (set scalar.Set, h
 			return set, false, false
 		}
 		value, err := expr.CastArray(given, stored)
-		if given.Release(); err != nil {
-			return set, false, false
+		if err == nil {
+			values = append(values, value)
 		}
-		values = append(values, value)
-		if back, err := expr.ConstAt(value, 0); err != nil || !sameValue(back, c) {
+		exact := err == nil && sameValue(given, value)
+		if given.Release(); !exact {
 			return set, false, false
 		}
 	}
@@ -153,9 +153,10 @@ func constantsOf(stored arrow.DataType, operands []expr.Expr) (set scalar.Set, h
 	return set, hasNull, err == nil
 }
 
-func sameValue(logical, c *expr.Const) bool {
-	other, err := expr.Cast(c, expr.Logical(c.Type()))
-	return err == nil && expr.Equal(logical, other)
+func sameValue(a, b arrow.Array) bool {
+	x, errA := expr.ConstAt(a, 0)
+	y, errB := expr.ConstAt(b, 0)
+	return errA == nil && errB == nil && expr.Equal(x, y)
 }
 
 // comparesAsStored is false for the types that SQL rounds before it compares them.

@@ -10,6 +10,7 @@ import (
 	"github.com/javelin/javelin/lanceio/dataset"
 	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/lanceio/index"
+	"github.com/javelin/javelin/lanceio/index/scalar"
 	"github.com/javelin/javelin/lanceio/index/vector"
 	"github.com/javelin/javelin/pb/tablepb"
 )
@@ -19,6 +20,8 @@ var builders = map[index.Kind]struct {
 	types []string
 	build index.Builder
 }{
+	index.BTree:  {[]string{"BTREE"}, scalar.BuildBTree},
+	index.Bitmap: {[]string{"BITMAP"}, scalar.BuildBitmap},
 	index.Vector: {vector.Types, vector.Build},
 }
 

@@ -119,16 +119,19 @@ func (t *btree) touched(set Set) (pages []int) {
 func (t *btree) share(set Set) float64 {
 	// A page that is only searched, once cached, costs far less than one that is collected whole.
 	const searchedPerCollected = 16
+	if len(t.pages) <= 1 {
+		return 0
+	}
 	var rows int64
 	for _, page := range t.touched(set) {
 		b := t.pages[page]
-		if spans := set.touching(b.least, b.greatest); len(t.pages) > 1 && len(spans) == 1 && spans[0].low <= b.least && b.greatest < spans[0].high {
+		if spans := set.touching(b.least, b.greatest); len(spans) == 1 && spans[0].low <= b.least && b.greatest < spans[0].high {
 			rows += t.rowsOf(page)
 		} else {
 			rows += t.rowsOf(page)/searchedPerCollected + int64(len(spans)/2)
 		}
 	}
-	return float64(rows) / float64(max(t.rows, 1))
+	return float64(rows) / float64(t.rows)
 }
 
 func (t *btree) find(ctx context.Context, s *segment, set Set) (*dataset.RowSet, error) {

@@ -18,8 +18,9 @@ import (
 	"github.com/javelin/javelin/pb/tablepb"
 )
 
-// BuildBTree is the index.Builder of BTREE. It writes version 0, whose entries
-// are row ids, so that with stable ones a compaction leaves it as it is.
+// BuildBTree is the index.Builder of BTREE. A new index is of version 0, whose
+// entries are row ids, so that with stable ones a compaction leaves it as it is.
+// One of version 1, whose entries are addresses, stays so: Lance refuses a mixture.
 func BuildBTree(ctx context.Context, job *index.Job) (proto.Message, int32, error) {
 	if err := checkJob(job, "BTREE"); err != nil {
 		return nil, 0, err
@@ -29,8 +30,12 @@ func BuildBTree(ctx context.Context, job *index.Job) (proto.Message, int32, erro
 	if err != nil {
 		return nil, 0, err
 	}
+	idField, version := dataset.RowIDField, int32(0)
+	if job.Like != nil && job.Like.Version == 1 {
+		idField, version = dataset.RowAddrField, 1
+	}
 	var pages pageBounds
-	err = sortedEntries(ctx, job, func(values, ids, _ arrow.Array) error {
+	err = sortedEntries(ctx, job, idField, func(values, ids, _ arrow.Array) error {
 		b := array.NewRecordBatch(columns, []arrow.Array{values, ids}, int64(values.Len()))
 		defer b.Release()
 		return cmp.Or(pages.note(values), out.Write(b))
@@ -41,7 +46,7 @@ func BuildBTree(ctx context.Context, job *index.Job) (proto.Message, int32, erro
 	if err == nil {
 		err = pages.write(ctx, job)
 	}
-	return &tablepb.BTreeIndexDetails{}, 0, err
+	return &tablepb.BTreeIndexDetails{}, version, err
 }
 
 // pageBounds collects the first and the last value of each page.
@@ -113,7 +118,7 @@ func BuildBitmap(ctx context.Context, job *index.Job) (proto.Message, int32, err
 	if w.out, err = job.Create(ctx, bitmapFile, w.columns); err != nil {
 		return nil, 0, err
 	}
-	if err := sortedEntries(ctx, job, w.add); err != nil {
+	if err := sortedEntries(ctx, job, dataset.RowIDField, w.add); err != nil {
 		return nil, 0, err
 	}
 	if w.ids != nil {

@@ -20,7 +20,7 @@ import (
 
 func checkJob(job *index.Job, indexType string) error {
 	if !indexable(job.Key) {
-		return errs.New(errs.Invalid, "a %s index needs a column of numbers, booleans, text, bytes, dates or times, and %q is %s", indexType, job.Key.Path(), job.Key.LogicalType)
+		return errs.New(errs.Unsupported, "a %s index needs a column of numbers, booleans, text, bytes, dates or times, and %q is %s", indexType, job.Key.Path(), job.Key.LogicalType)
 	}
 	for parent := job.Key.Parent; parent != nil; parent = parent.Parent {
 		if parent.Arrow.Type.ID() != arrow.STRUCT {
@@ -51,12 +51,12 @@ func totalOrder(values arrow.Array) func(row int) int64 {
 	return nil
 }
 
-// sortedEntries lends each the job's values and row ids, in Lance's order. Rows
+// sortedEntries lends each the job's values and idField, in Lance's order. Rows
 // whose sortBy are equal have the very same value.
 //
 // Segments being merged are not opened: the column is no larger than they are,
 // and holds nothing stale.
-func sortedEntries(ctx context.Context, job *index.Job, each func(values, ids, sortBy arrow.Array) error) error {
+func sortedEntries(ctx context.Context, job *index.Job, idField int32, each func(values, ids, sortBy arrow.Array) error) error {
 	fields, sortBy := pagesSchema(job.Key.Arrow.Type).Fields(), 0
 	if arrow.IsFloating(job.Key.Arrow.Type.ID()) {
 		fields, sortBy = append(fields, arrow.Field{Name: "order", Type: arrow.PrimitiveTypes.Int64, Nullable: true}), 2
@@ -74,7 +74,7 @@ func sortedEntries(ctx context.Context, job *index.Job, each func(values, ids, s
 	for root.Parent != nil {
 		root = root.Parent
 	}
-	err := job.Scan(ctx, job.Covers(), []int32{root.ID}, func(rows arrow.RecordBatch) error {
+	err := job.Scan(ctx, job.Covers(), []int32{idField, root.ID}, func(rows arrow.RecordBatch) error {
 		b, err := entriesOf(job, entries, rows)
 		if err != nil || b.NumRows() == 0 {
 			return err
@@ -101,15 +101,12 @@ func sortedEntries(ctx context.Context, job *index.Job, each func(values, ids, s
 }
 
 func entriesOf(job *index.Job, entries *arrow.Schema, rows arrow.RecordBatch) (arrow.RecordBatch, error) {
-	path := pathTo(job.Key, rows.Column(1))
+	path := pathTo(job.Key, rows.Column(2))
 	ids := array.NewUint64Builder(memory.DefaultAllocator)
 	defer ids.Release()
 	var picked []int32
-	for row, stored := range rows.Column(0).(*array.Uint64).Values() {
-		id, ok := dataset.RowID(stored), true
-		if !job.Snapshot.StableRowIDs() {
-			id, ok = job.NewID(id)
-		}
+	for row, stored := range rows.Column(1).(*array.Uint64).Values() {
+		id, ok := job.NewID(dataset.RowID(stored))
 		if !ok {
 			continue
 		}
