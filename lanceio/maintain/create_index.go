@@ -136,7 +136,7 @@ func BuildSegment(ctx context.Context, base *dataset.Snapshot, name string, frag
 	}
 	b := &builds{base: base, progress: progress}
 	defer b.discard(ctx)
-	if err := b.add(ctx, job.Like.Kind, job, nil); err != nil {
+	if err := b.add(ctx, job.Like.Kind, job, b.mergeIfScalar(x, job)); err != nil {
 		return nil, err
 	}
 	return b.commit(ctx, b.change)

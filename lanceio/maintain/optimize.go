@@ -71,7 +71,9 @@ func (b *builds) optimize(ctx context.Context, x *index.Index, mode OptimizeMode
 		if job.Fragments.IsEmpty() {
 			return nil
 		}
-		replaced = nil
+		if replaced = b.mergeIfScalar(x, job); replaced != nil {
+			break
+		}
 		for _, segment := range x.Segments {
 			if segment.Fragments.IsEmpty() {
 				replaced = append(replaced, segment.Proto)
