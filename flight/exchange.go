@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/javelin/javelin/flight/internal/wire"
+	"github.com/javelin/javelin/internal/access"
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/errs"
 )
@@ -50,12 +51,18 @@ func (s *service) DoExchange(stream pb.FlightService_DoExchangeServer) error {
 		defer indexes.Release()
 		b := array.NewRecordBatch(schema, append([]arrow.Array{indexes}, columns...), int64(rows))
 		defer b.Release()
+		callOf(ctx).rows += int64(rows)
 		return sender.send(b)
 	}
 	answer := func(params []arrow.Array) error {
+		// An exchange can stay open for days, during which rights change.
+		user, _, err := s.authenticate(ctx)
+		if err != nil {
+			return err
+		}
 		request := sub.request
 		request.Params, request.Parts = params, 0
-		rows, err := s.engine.Query(ctx, request)
+		rows, err := s.engine.Query(access.WithUser(ctx, user), request)
 		if err != nil {
 			return err
 		}
@@ -84,7 +91,7 @@ func (s *service) DoExchange(stream pb.FlightService_DoExchangeServer) error {
 	if err != nil {
 		return err
 	}
-	err = batch.ForEach(ctx, parameters, func(b arrow.RecordBatch) error {
+	err = batch.ForEach(ctx, charged(ctx, parameters), func(b arrow.RecordBatch) error {
 		for row := range int(b.NumRows()) {
 			if err := answer(rowOf(b, row)); err != nil {
 				return fmt.Errorf("query %d: %w", index, err)

@@ -75,6 +75,8 @@ func (s *service) redeem(ctx context.Context, stream grpc.ServerStream, ticket *
 // sendQuery pulls a batch only when the last is on its way, so a slow client
 // slows the reads.
 func (s *service) sendQuery(ctx context.Context, stream grpc.ServerStream, request engine.Request, format resultFormat) error {
+	call := callOf(ctx)
+	call.sql = request.SQL
 	rows, err := s.engine.Query(ctx, request)
 	if err != nil {
 		return err
@@ -85,6 +87,7 @@ func (s *service) sendQuery(ctx context.Context, stream grpc.ServerStream, reque
 		if b.NumRows() == 0 {
 			return nil
 		}
+		call.rows += b.NumRows()
 		return sender.send(b)
 	})
 	if err != nil {

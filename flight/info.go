@@ -38,7 +38,7 @@ func (s *service) submit(ctx context.Context, call string, c command) (*submissi
 	case *pb.CommandStatementQuery:
 		c.sql = m.Query
 	case *pb.CommandPreparedStatementQuery:
-		if c.sql, sub.parameters, err = s.resolveHandle(m.PreparedStatementHandle); err == nil {
+		if c.sql, sub.parameters, err = s.resolveHandle(ctx, m.PreparedStatementHandle); err == nil {
 			c.params, sub.parameterRows, err = decodeRows(ctx, sub.parameters)
 		}
 	default:
@@ -50,6 +50,7 @@ func (s *service) submit(ctx context.Context, call string, c command) (*submissi
 	if sub.settings, err = s.settingsOf(ctx); err != nil {
 		return nil, err
 	}
+	callOf(ctx).sql = c.sql
 	sub.format = resultFormat{settings: sub.settings, annotate: c.message != nil}
 	sub.request = engine.Request{SQL: c.sql, Params: c.params, Settings: sub.settings.forEngine(), Parts: sub.settings.partitions()}
 	if sub.description, err = s.engine.Describe(ctx, sub.request); err != nil {
@@ -164,6 +165,7 @@ func (s *service) GetSchema(ctx context.Context, descriptor *pb.FlightDescriptor
 // ListFlights describes every table that can be opened.
 func (s *service) ListFlights(_ *pb.Criteria, stream pb.FlightService_ListFlightsServer) error {
 	ctx := stream.Context()
+	defer func() { callOf(ctx).sql = "" }() // not the scan of the last table
 	tables, err := s.engine.Tables(ctx)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/javelin/javelin/internal/access"
 	"github.com/javelin/javelin/internal/engine"
 	"github.com/javelin/javelin/lanceio/errs"
 )
@@ -106,7 +107,8 @@ func (s *service) tableRows(ctx context.Context, filter *pb.CommandGetTables) (r
 				}
 				continue
 			}
-			row = append(row, serializeSchema(resultFormat{settings: set}.tableSchema(table, opened.Schema, s.config.ReadOnly)))
+			readOnly := s.config.ReadOnly || !access.UserOf(ctx).MayWrite(table.Schema, table.Name)
+			row = append(row, serializeSchema(resultFormat{settings: set}.tableSchema(table, opened.Schema, readOnly)))
 		}
 		rows = append(rows, row)
 	}

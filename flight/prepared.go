@@ -59,9 +59,9 @@ func (s *service) createPrepared(ctx context.Context, request *pb.ActionCreatePr
 	return result, nil
 }
 
-func (s *service) closePrepared(_ context.Context, request *pb.ActionClosePreparedStatementRequest) (proto.Message, error) {
+func (s *service) closePrepared(ctx context.Context, request *pb.ActionClosePreparedStatementRequest) (proto.Message, error) {
 	if handle, err := parseHandle(request.PreparedStatementHandle); err == nil {
-		s.bindings.remove(string(handle.Id))
+		s.bindings.remove(ownedBy(ctx, string(handle.Id)))
 	}
 	return nil, nil
 }
@@ -75,32 +75,36 @@ func parseHandle(b []byte) (*ticketpb.Handle, error) {
 }
 
 // resolveHandle returns a prepared statement's SQL and its bound rows, if any.
-func (s *service) resolveHandle(b []byte) (sql string, parameters []byte, err error) {
+func (s *service) resolveHandle(ctx context.Context, b []byte) (sql string, parameters []byte, err error) {
 	handle, err := parseHandle(b)
 	if err != nil {
 		return "", nil, err
 	}
 	if parameters = handle.Parameters; len(parameters) == 0 {
-		parameters, _ = s.bindings.get(string(handle.Id))
+		parameters, _ = s.bindings.get(ownedBy(ctx, string(handle.Id)))
 	}
 	return handle.Sql, parameters, nil
 }
 
 // bind replaces the values of a prepared statement with those of a stream.
 func (s *service) bind(stream pb.FlightService_DoPutServer, first *pb.FlightData, handleBytes []byte) (proto.Message, error) {
+	ctx := stream.Context()
 	handle, err := parseHandle(handleBytes)
 	if err != nil {
 		return nil, err
 	}
-	s.bindings.remove(string(handle.Id)) // a failed bind must not leave the old values in force
+	s.bindings.remove(ownedBy(ctx, string(handle.Id))) // a failed bind must not leave the old values in force
 	handle.Parameters = nil
 	rows, err := receive(stream, first)
 	if err == nil {
 		var encoded []byte
-		if encoded, err = encodeRows(stream.Context(), rows); err != nil {
+		if encoded, err = encodeRows(ctx, rows); err != nil {
 			return nil, err
 		}
-		s.bindings.put(string(handle.Id), encoded, len(encoded)+bindingOverhead)
+		if len(encoded) > maxInlineParameters && len(encoded)+bindingOverhead > s.bindings.capacity {
+			return nil, errs.New(errs.Exhausted, "the bound parameters are more than the server keeps; bind fewer, or raise --max-handle-memory")
+		}
+		s.bindings.put(ownedBy(ctx, string(handle.Id)), encoded, len(encoded)+bindingOverhead)
 		if len(encoded) <= maxInlineParameters {
 			handle.Parameters = encoded
 		}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/protobuf/proto"
 
@@ -91,7 +92,7 @@ func receive(stream dataStream, first *pb.FlightData) (batch.Stream, error) {
 		data *pb.FlightData
 		err  error
 	}
-	return wire.Receive(first, func() (*pb.FlightData, error) {
+	rows, err := wire.Receive(first, func() (*pb.FlightData, error) {
 		result := make(chan received, 1)
 		go func() { // Recv fails when the handler returns, which ends this goroutine
 			var r received
@@ -106,4 +107,26 @@ func receive(stream dataStream, first *pb.FlightData) (batch.Stream, error) {
 			return nil, fmt.Errorf("the upload sent nothing for %v, and none of it was kept: %w", uploadIdleTime, context.DeadlineExceeded)
 		}
 	})
+	if err != nil {
+		return nil, err
+	}
+	return charged(stream.Context(), rows), nil
+}
+
+// charged counts an upload's current batch against the memory limit. Clients
+// choose its size, and many may upload at once.
+func charged(ctx context.Context, upload batch.Stream) batch.Stream {
+	memory := callOf(ctx).upload
+	return batch.FromFunc(upload.Schema(), func(ctx context.Context) (arrow.RecordBatch, error) {
+		memory.Release()
+		b, err := upload.Next(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if err := memory.Grow(batch.Size(b)); err != nil {
+			b.Release()
+			return nil, fmt.Errorf("%w, or send smaller batches", err)
+		}
+		return b, nil
+	}, upload.Close)
 }

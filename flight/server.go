@@ -3,7 +3,9 @@
 package flight
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -11,11 +13,18 @@ import (
 	"time"
 
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/javelin/javelin/flight/internal/wire"
+	"github.com/javelin/javelin/internal/access"
 	"github.com/javelin/javelin/internal/engine"
+	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/lanceio/store"
 )
 
@@ -41,18 +50,80 @@ type Config struct {
 	Version string
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
+	// SlowQuery is the time from which a statement is logged. By default none is.
+	SlowQuery time.Duration
+	// Tracer, if set, records a span for each call.
+	Tracer trace.Tracer
+
+	// TLS, if set, secures every connection.
+	TLS *tls.Config
+	// AuthFile holds the users and their rights. Without it anyone may do anything.
+	AuthFile string
+	// Secret signs login tokens. By default they end with the server.
+	Secret []byte
+	// LoginLifetime is how long a login with a password lasts.
+	LoginLifetime time.Duration
+
+	Limits Limits
+}
+
+// Limits bound what clients may ask for. A zero field takes its default.
+type Limits struct {
+	// ConcurrentQueries bounds the indexed searches that compute at once, and
+	// apart from them all other statements.
+	ConcurrentQueries int
+	// OpenQueries does the same for those that have begun and not ended.
+	OpenQueries int
+	// QueueTimeout is how long a statement waits to begin before it is refused.
+	QueueTimeout time.Duration
+	// SQLSize and SQLDepth lower the bounds on a statement's bytes and nesting.
+	SQLSize, SQLDepth int
+	// K bounds the rows of one search. By default only memory does.
+	K int
+	// MessageSize lowers the bound on one message from a client, in bytes.
+	MessageSize int
+	// Sessions bounds the sessions kept for clients without cookies.
+	Sessions int
+	// HandleMemory bounds the values kept for prepared statements, in bytes.
+	HandleMemory int
+}
+
+const defaultLoginLifetime = 7 * 24 * time.Hour
+
+func (l Limits) check() error {
+	if min(l.ConcurrentQueries, l.OpenQueries, l.K, l.MessageSize, l.Sessions, l.HandleMemory) < 0 || l.QueueTimeout < 0 {
+		return errs.New(errs.Invalid, "a limit cannot be negative")
+	}
+	if l.MessageSize > wire.MaxUpload {
+		return errs.New(errs.Invalid, "a message can be allowed at most %s", budget.FormatBytes(wire.MaxUpload))
+	}
+	return nil
 }
 
 // Server is a Flight SQL server.
 type Server struct {
-	grpc   *grpc.Server
-	engine *engine.Engine
+	grpc    *grpc.Server
+	engine  *engine.Engine
+	metrics *metrics
+	// serving ends when Shutdown begins.
+	serving context.Context
+	drain   context.CancelFunc
 }
 
 // New opens the root and returns a server that is ready to Serve.
 func New(config Config) (*Server, error) {
 	if config.Logger == nil {
 		config.Logger = slog.Default()
+	}
+	if err := config.Limits.check(); err != nil {
+		return nil, err
+	}
+	var logins *access.Logins
+	if config.AuthFile != "" {
+		var err error
+		if logins, err = access.Open(config.AuthFile, config.Secret, cmp.Or(config.LoginLifetime, defaultLoginLifetime), config.Logger); err != nil {
+			return nil, err
+		}
 	}
 	e, err := engine.New(engine.Config{
 		Root:         config.Root,
@@ -64,21 +135,34 @@ func New(config Config) (*Server, error) {
 		ReadOnly:     config.ReadOnly,
 		ImportDir:    config.ImportDir,
 		Logger:       config.Logger,
+
+		MaxConcurrent: config.Limits.ConcurrentQueries,
+		MaxOpen:       config.Limits.OpenQueries,
+		QueueTimeout:  config.Limits.QueueTimeout,
+		MaxSQLSize:    config.Limits.SQLSize,
+		MaxSQLDepth:   config.Limits.SQLDepth,
+		MaxK:          config.Limits.K,
 	})
 	if err != nil {
 		return nil, err
 	}
-	s := newService(e, config)
-	server := grpc.NewServer(append(transportOptions(),
-		grpc.UnaryInterceptor(s.guardUnary), grpc.StreamInterceptor(s.guardStream))...)
-	pb.RegisterFlightServiceServer(server, s)
-	return &Server{grpc: server, engine: e}, nil
+	s := newService(e, logins, config)
+	server := &Server{grpc: grpc.NewServer(transportOptions(config)...), engine: e, metrics: s.metrics}
+	server.serving, server.drain = context.WithCancel(context.Background())
+	server.grpc.RegisterService(s.guardedService(), s)
+	healthpb.RegisterHealthServer(server.grpc, health{serving: server.serving})
+	return server, nil
 }
 
-func transportOptions() []grpc.ServerOption {
+func transportOptions(config Config) []grpc.ServerOption {
+	security := insecure.NewCredentials()
+	if config.TLS != nil {
+		security = credentials.NewTLS(config.TLS)
+	}
 	return []grpc.ServerOption{
+		grpc.Creds(security),
 		grpc.ForceServerCodecV2(wire.Codec()),
-		grpc.MaxRecvMsgSize(wire.MaxUpload),
+		grpc.MaxRecvMsgSize(cmp.Or(config.Limits.MessageSize, wire.MaxUpload)),
 		// Fixed windows spare each request the ping that sizes a dynamic one.
 		grpc.StaticStreamWindowSize(4 << 20),
 		grpc.StaticConnWindowSize(16 << 20),
@@ -102,6 +186,7 @@ func (s *Server) Serve(listener net.Listener) error {
 // Shutdown refuses new calls and lets running ones finish until ctx ends, when
 // it cancels them. It returns once all have ended.
 func (s *Server) Shutdown(ctx context.Context) error {
+	s.drain()
 	keep := context.AfterFunc(ctx, s.grpc.Stop)
 	s.grpc.GracefulStop()
 	keep()
@@ -113,16 +198,20 @@ type service struct {
 	pb.UnimplementedFlightServiceServer
 	engine   *engine.Engine
 	config   Config
-	bindings *recent[string, []byte]
-	sessions *recent[connection, settings]
+	logins   *access.Logins // nil without an auth file
+	metrics  *metrics
+	bindings *recent[owned[string], []byte]
+	sessions *recent[owned[connection], settings]
 	running  runningQueries
 }
 
-func newService(e *engine.Engine, config Config) *service {
+func newService(e *engine.Engine, logins *access.Logins, config Config) *service {
 	return &service{
 		engine:   e,
 		config:   config,
-		bindings: newRecent[string, []byte](maxHeldParameters, bindingIdleTime),
-		sessions: newRecent[connection, settings](maxSessions, sessionIdleTime),
+		logins:   logins,
+		metrics:  newMetrics(e),
+		bindings: newRecent[owned[string], []byte](cmp.Or(config.Limits.HandleMemory, maxHeldParameters), bindingIdleTime),
+		sessions: newRecent[owned[connection], settings](cmp.Or(config.Limits.Sessions, maxSessions), sessionIdleTime),
 	}
 }

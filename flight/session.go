@@ -51,7 +51,7 @@ func (s *service) session(ctx context.Context, headers metadata.MD) (settings, e
 			}
 		}
 	}
-	set, _ := s.sessions.get(connectionOf(ctx, headers))
+	set, _ := s.sessions.get(ownedBy(ctx, connectionOf(ctx, headers)))
 	return set, nil
 }
 
@@ -73,9 +73,9 @@ func (s *service) saveSession(ctx context.Context, headers metadata.MD, set sett
 		return errs.New(errs.Exhausted, "the session's settings would exceed %d bytes", maxSessionBytes)
 	}
 	if conn := connectionOf(ctx, headers); conn != nil && len(set) > 0 {
-		s.sessions.put(conn, set, 1)
+		s.sessions.put(ownedBy(ctx, conn), set, 1)
 	} else {
-		s.sessions.remove(conn)
+		s.sessions.remove(ownedBy(ctx, conn))
 	}
 	return grpc.SetHeader(ctx, metadata.Pairs("set-cookie", sessionCookie+"="+base64.RawURLEncoding.EncodeToString(text)))
 }

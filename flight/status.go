@@ -5,7 +5,6 @@ import (
 	"errors"
 	"strings"
 
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -26,18 +25,6 @@ var statusCodes = map[errs.Kind]codes.Code{
 	errs.Exhausted:   codes.ResourceExhausted,
 	errs.Unavailable: codes.Unavailable,
 	errs.Denied:      codes.PermissionDenied,
-}
-
-func (s *service) guardUnary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
-	defer func() { err = s.report(ctx, info.FullMethod, err) }()
-	defer errs.Recover(&err)
-	return handler(ctx, request)
-}
-
-func (s *service) guardStream(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) (err error) {
-	defer func() { err = s.report(stream.Context(), info.FullMethod, err) }()
-	defer errs.Recover(&err)
-	return handler(server, stream)
 }
 
 // report turns a handler's error into a status, and logs those that are the

@@ -35,6 +35,7 @@ func (s *service) execute(ctx context.Context, st statement) (engine.Outcome, er
 	if err != nil {
 		return engine.Outcome{}, err
 	}
+	callOf(ctx).sql = st.sql
 	before := set.forEngine()
 	outcome, err := s.engine.Execute(ctx, engine.Request{SQL: st.sql, Params: st.params, Settings: before})
 	if err == nil && outcome.Settings != nil {
@@ -62,7 +63,7 @@ func (s *service) writeInfo(ctx context.Context, descriptor *pb.FlightDescriptor
 // preparedUpdate runs a prepared statement with the parameters of a stream.
 func (s *service) preparedUpdate(stream dataStream, first *pb.FlightData, handle []byte) (engine.Outcome, error) {
 	ctx := stream.Context()
-	sql, parameters, err := s.resolveHandle(handle)
+	sql, parameters, err := s.resolveHandle(ctx, handle)
 	if err != nil {
 		return engine.Outcome{}, err
 	}
@@ -108,6 +109,7 @@ func (s *service) executeRows(ctx context.Context, sql string, rows batch.Stream
 	if err != nil {
 		return engine.Outcome{}, err
 	}
+	callOf(ctx).sql = sql
 	return s.engine.ExecuteMany(ctx, engine.Request{SQL: sql, Settings: set.forEngine()}, rows)
 }
 

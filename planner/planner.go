@@ -29,6 +29,9 @@ func New(cacheBytes int64) *Planner {
 	return &Planner{syntax.NewParser(cacheBytes)}
 }
 
+// Restrict lowers the limits on a statement's size and nesting, before the first Parse. Zero keeps a limit.
+func (p *Planner) Restrict(bytes, depth int) error { return p.parser.Restrict(bytes, depth) }
+
 // Statement is one parsed statement. It is immutable.
 type Statement struct {
 	parser *syntax.Parser

@@ -1,6 +1,11 @@
 package main
 
-import "os"
+import (
+	"os"
+	"runtime/debug"
+
+	"github.com/javelin/javelin/flight"
+)
 
 // ballast is never touched, so it takes no real memory. It counts as live heap,
 // which keeps a server with little cached from collecting after every few batches.
@@ -8,8 +13,18 @@ import "os"
 //lint:ignore U1000 it only has to stay reachable
 var ballast []byte
 
-func tuneCollector() {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+// minHeadroom is for what no limit counts: connections, batches on their way, and garbage.
+const minHeadroom = 256 << 20
+
+// tuneCollector keeps the heap from growing to twice of what the limits allow.
+func tuneCollector(config flight.Config) {
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	if os.Getenv("GOGC") == "" {
 		ballast = make([]byte, 32<<20)
+	}
+	if allowed := config.CacheSize + config.MemoryLimit; allowed > 0 && allowed < 1<<60 {
+		debug.SetMemoryLimit(allowed + max(allowed/4, minHeadroom))
 	}
 }

@@ -21,8 +21,9 @@ var demoQueries = []string{
 }
 
 type demoCommand struct {
-	Serve  bool   `help:"Keep serving afterwards."`
-	Listen string `default:"127.0.0.1:32010" placeholder:"HOST:PORT" help:"Where to listen with --serve (default ${default})."`
+	Serve    bool   `help:"Keep serving afterwards."`
+	Listen   string `default:"127.0.0.1:32010" placeholder:"HOST:PORT" help:"Where to listen with --serve (default ${default})."`
+	Insecure bool   `help:"Let --serve listen beyond loopback."`
 	engineFlags
 }
 
@@ -41,7 +42,7 @@ func (c *demoCommand) Run() error {
 	if c.Serve {
 		address = c.Listen
 	}
-	return serve(ctx, c.config(filepath.Join(dir, "sample")), address, func(ctx context.Context, uri string) error {
+	return serve(ctx, c.config(filepath.Join(dir, "sample")), listening{address: address, insecure: c.Insecure, drain: drainTime}, func(ctx context.Context, uri string) error {
 		if err := runDemo(ctx, uri); err != nil || !c.Serve {
 			return err
 		}

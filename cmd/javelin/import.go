@@ -17,11 +17,12 @@ import (
 )
 
 type importCommand struct {
-	Target string            `arg:"" help:"A server, as grpc://HOST:PORT, or a root to open in process."`
-	Table  string            `arg:"" help:"The table, as NAME or SCHEMA.NAME. It is created if absent."`
-	Files  []string          `arg:"" name:"file" help:"Parquet, CSV or JSON Lines files; - is standard input."`
-	Mode   string            `default:"append" enum:"append,create,replace" help:"If the table exists: append to it, fail (create), or replace it."`
-	Option map[string]string `short:"o" mapsep:"none" placeholder:"NAME=VALUE" help:"An option, as COPY takes them: vector_columns, delimiter, decimal, date_format, encoding, header, skip, null and more."`
+	Target     string            `arg:"" help:"A server, as grpc://HOST:PORT, or a root to open in process."`
+	Table      string            `arg:"" help:"The table, as NAME or SCHEMA.NAME. It is created if absent."`
+	Files      []string          `arg:"" name:"file" help:"Parquet, CSV or JSON Lines files; - is standard input."`
+	Mode       string            `default:"append" enum:"append,create,replace" help:"If the table exists: append to it, fail (create), or replace it."`
+	Option     map[string]string `short:"o" mapsep:"none" placeholder:"NAME=VALUE" help:"An option, as COPY takes them: vector_columns, delimiter, decimal, date_format, encoding, header, skip, null and more."`
+	loginFlags `group:"Login"`
 	engineFlags
 }
 
@@ -52,7 +53,7 @@ func (c *importCommand) Run() error {
 	}
 	ctx, stop := interruptible()
 	defer stop()
-	return connect(c.Target, c.engineFlags, func(client *shell.Client) error {
+	return connect(c.Target, c.engineFlags, c.loginFlags, func(client *shell.Client) error {
 		defer meter.clear()
 		var columns *arrow.Schema
 		if c.Mode == "append" {

@@ -17,6 +17,7 @@ type commands struct {
 	Inspect inspectCommand `cmd:"" help:"Describe a table, or one Lance file."`
 	Import  importCommand  `cmd:"" help:"Stream local Parquet, CSV or JSON Lines files into a table."`
 	Demo    demoCommand    `cmd:"" help:"Serve a sample table, and run a scan and a search on it."`
+	User    userCommand    `cmd:"" help:"Edit the users and rights of an auth file."`
 	Version versionCommand `cmd:"" help:"Print the build, the Lance file versions and the SIMD level."`
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/javelin/javelin/internal/build"
 )
 
-// drainTime is how long calls under way may take once a signal has come.
+// drainTime is how long calls under way may take at the end of a command other than serve.
 const drainTime = 30 * time.Second
 
 // engineFlags are shared by the commands that open a root.
@@ -40,35 +40,98 @@ func (f engineFlags) config(root string) flight.Config {
 }
 
 type serveCommand struct {
-	Root   string `arg:"" help:"The folder or s3:// URL that holds the tables."`
-	Listen string `default:"127.0.0.1:32010" placeholder:"HOST:PORT" help:"Where to listen; port 0 picks a free one (default ${default})."`
+	Root          string        `arg:"" help:"The folder or s3:// URL that holds the tables."`
+	Listen        string        `default:"127.0.0.1:32010" placeholder:"HOST:PORT" help:"Where to listen; port 0 picks a free one (default ${default})."`
+	DrainTime     time.Duration `default:"30s" placeholder:"TIME" help:"How long running calls may take after SIGTERM (default ${default})."`
+	MetricsListen string        `placeholder:"HOST:PORT" help:"Serve /metrics and /healthz over HTTP here."`
 	engineFlags
+	securityFlags `group:"Security"`
+	limitFlags    `group:"Limits"`
+	observeFlags  `group:"Logs and traces"`
+}
+
+type limitFlags struct {
+	MaxConcurrentQueries int           `default:"64" placeholder:"N" help:"Indexed searches that compute at once, and as many other statements (default ${default})."`
+	QueueTimeout         time.Duration `default:"5s" placeholder:"TIME" help:"How long a further one waits before it is refused (default ${default})."`
+	MaxOpenQueries       int           `default:"4096" placeholder:"N" help:"Statements of each kind that have begun and not ended (default ${default})."`
+	MaxSQLSize           byteSize      `name:"max-sql-size" default:"4MiB" placeholder:"SIZE" help:"The text of a statement (default and at most ${default})."`
+	MaxSQLDepth          int           `name:"max-sql-depth" default:"200" placeholder:"N" help:"Its nesting (default and at most ${default})."`
+	MaxK                 int           `placeholder:"N" help:"The rows of one search (default as many as fit in memory)."`
+	MaxMessageSize       byteSize      `default:"1GiB" placeholder:"SIZE" help:"One message from a client (default and at most ${default})."`
+	MaxSessions          int           `default:"10000" placeholder:"N" help:"Sessions kept for clients without cookies (default ${default})."`
+	MaxHandleMemory      byteSize      `default:"128MiB" placeholder:"SIZE" help:"Values kept for prepared statements (default ${default})."`
+}
+
+func (f limitFlags) limits() flight.Limits {
+	return flight.Limits{
+		ConcurrentQueries: f.MaxConcurrentQueries,
+		OpenQueries:       f.MaxOpenQueries,
+		QueueTimeout:      max(f.QueueTimeout, time.Nanosecond), // zero would mean the default
+		SQLSize:           int(f.MaxSQLSize),
+		SQLDepth:          f.MaxSQLDepth,
+		K:                 f.MaxK,
+		MessageSize:       int(f.MaxMessageSize),
+		Sessions:          f.MaxSessions,
+		HandleMemory:      int(f.MaxHandleMemory),
+	}
 }
 
 func (c *serveCommand) Run() error {
 	ctx, stop := interruptible()
 	defer stop()
 	config := c.config(c.Root)
+	config.Limits = c.limits()
+	if err := c.securityFlags.apply(&config); err != nil {
+		return err
+	}
+	flush, err := c.observeFlags.apply(&config)
+	if err != nil {
+		return err
+	}
+	defer flush()
 	if err := c.openStorage(ctx, &config); err != nil {
 		return err
 	}
 	warnUnlessWritable(ctx, config)
-	return serve(ctx, config, c.Listen, func(ctx context.Context, _ string) error {
+	at := listening{address: c.Listen, metrics: c.MetricsListen, insecure: c.Insecure, drain: c.DrainTime}
+	return serve(ctx, config, at, func(ctx context.Context, _ string) error {
 		<-ctx.Done()
+		config.Logger.Info("draining", "limit", c.DrainTime.String())
 		return nil
 	})
 }
 
+// listening says where a server listens, and how long it takes to stop.
+type listening struct {
+	address, metrics string
+	insecure         bool
+	drain            time.Duration
+}
+
 // serve runs a server for as long as use does, then drains it.
-func serve(ctx context.Context, config flight.Config, address string, use func(ctx context.Context, uri string) error) error {
-	tuneCollector()
+func serve(ctx context.Context, config flight.Config, at listening, use func(ctx context.Context, uri string) error) error {
+	address, err := net.ResolveTCPAddr("tcp", at.address)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	if err := checkExposure(address, config, at.insecure); err != nil {
+		return err
+	}
+	tuneCollector(config)
 	server, err := flight.New(config)
 	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", address)
+	if at.metrics != "" {
+		stop, err := monitor(at.metrics, server.Monitor(), config.Logger)
+		if err != nil {
+			return errors.Join(err, shutDown(server, 0))
+		}
+		defer stop()
+	}
+	listener, err := net.ListenTCP("tcp", address)
 	if err != nil {
-		return errors.Join(fmt.Errorf("%w; choose another address with --listen", err), shutDown(server))
+		return errors.Join(fmt.Errorf("%w; choose another address with --listen", err), shutDown(server, 0))
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -78,12 +141,15 @@ func serve(ctx context.Context, config flight.Config, address string, use func(c
 		stop()
 	}()
 	uri := "grpc://" + listener.Addr().String()
+	if config.TLS != nil {
+		uri = "grpc+tls://" + listener.Addr().String()
+	}
 	fmt.Println("listening on", uri)
-	return errors.Join(use(ctx, uri), shutDown(server), <-served)
+	return errors.Join(use(ctx, uri), shutDown(server, at.drain), <-served)
 }
 
-func shutDown(server *flight.Server) error {
-	ctx, cancel := context.WithTimeout(context.Background(), drainTime)
+func shutDown(server *flight.Server, drain time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.Background(), drain)
 	defer cancel()
 	return server.Shutdown(ctx)
 }

@@ -12,9 +12,10 @@ import (
 )
 
 type sqlCommand struct {
-	Target string `arg:"" help:"A server, as grpc://HOST:PORT, or a root to open in process."`
-	SQL    string `arg:"" name:"sql" optional:"" help:"The statements to run. Without them, a shell, or a script from standard input."`
-	Format string `default:"table" enum:"table,csv,json,arrow" help:"How to print rows: ${enum}."`
+	Target     string `arg:"" help:"A server, as grpc://HOST:PORT, or a root to open in process."`
+	SQL        string `arg:"" name:"sql" optional:"" help:"The statements to run. Without them, a shell, or a script from standard input."`
+	Format     string `default:"table" enum:"table,csv,json,arrow" help:"How to print rows: ${enum}."`
+	loginFlags `group:"Login"`
 	engineFlags
 }
 
@@ -23,7 +24,7 @@ func (c *sqlCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	return connect(c.Target, c.engineFlags, func(client *shell.Client) error {
+	return connect(c.Target, c.engineFlags, c.loginFlags, func(client *shell.Client) error {
 		var script io.Reader = os.Stdin
 		if c.SQL != "" {
 			script = strings.NewReader(c.SQL)
@@ -37,17 +38,17 @@ func (c *sqlCommand) Run() error {
 }
 
 // connect lends use a client of a server, or of a root opened in process.
-func connect(target string, flags engineFlags, use func(*shell.Client) error) error {
+func connect(target string, flags engineFlags, login loginFlags, use func(*shell.Client) error) error {
 	if strings.HasPrefix(target, "grpc://") || strings.HasPrefix(target, "grpc+") {
-		client, err := shell.Dial(target)
+		client, err := login.dial(target)
 		if err != nil {
 			return err
 		}
 		defer client.Close()
 		return use(client)
 	}
-	tuneCollector()
 	config := flags.config(target)
+	tuneCollector(config)
 	if err := flags.openStorage(context.Background(), &config); err != nil {
 		return err
 	}
@@ -60,5 +61,5 @@ func connect(target string, flags engineFlags, use func(*shell.Client) error) er
 		err = use(client)
 		client.Close()
 	}
-	return errors.Join(err, shutDown(server))
+	return errors.Join(err, shutDown(server, drainTime))
 }

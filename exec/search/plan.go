@@ -61,6 +61,9 @@ func PlanVector(ctx context.Context, spec VectorSpec) (_ exec.Node, err error) {
 	if v.settings, err = spec.settle(); err != nil {
 		return nil, err
 	}
+	if err := checkK(ctx, v.k); err != nil {
+		return nil, err
+	}
 	indexes, err := index.Find(ctx, spec.Snapshot, spec.Field, index.Vector)
 	if err != nil {
 		return nil, err

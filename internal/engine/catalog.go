@@ -46,15 +46,33 @@ func (c *catalog) Table(ctx context.Context, typed logical.TableName, at dataset
 		return nil, err
 	}
 	// Most names are spelled exactly, and then no folder is listed.
-	snapshot, err := c.snapshot(ctx, name, at)
-	if !errs.Is(err, errs.NotFound) {
+	snapshot, err := c.readable(ctx, name, at)
+	if !errs.Is(err, errs.NotFound) && mayRead(ctx, name) {
 		return snapshot, err
 	}
 	respelled, missing := c.respell(ctx, name)
+	if !mayRead(ctx, respelled) {
+		return nil, errDenied(ctx, "read", name)
+	}
 	if missing != nil || respelled == name {
 		return nil, cmp.Or(missing, err)
 	}
-	return c.snapshot(ctx, respelled, at)
+	return c.readable(ctx, respelled, at)
+}
+
+// readable is the one way by which a statement opens a table.
+func (c *catalog) readable(ctx context.Context, name TableName, at dataset.Ref) (*dataset.Snapshot, error) {
+	if !mayRead(ctx, name) {
+		return nil, errDenied(ctx, "read", name)
+	}
+	snapshot, err := c.snapshot(ctx, name, at)
+	if err == nil {
+		err = checkBases(ctx, name, snapshot)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return snapshot, nil
 }
 
 func (c *catalog) snapshot(ctx context.Context, name TableName, at dataset.Ref) (*dataset.Snapshot, error) {

@@ -20,6 +20,9 @@ import (
 const (
 	defaultCacheSize   = 1 << 30
 	defaultMemoryLimit = 2 << 30
+	defaultConcurrent  = 64
+	defaultOpen        = 4096
+	defaultQueueTime   = 5 * time.Second
 )
 
 // Config sets up an Engine. A zero field takes its default.
@@ -37,6 +40,11 @@ type Config struct {
 	// ImportDir is the only folder that COPY reads. Without it COPY is refused.
 	ImportDir string
 	Logger    *slog.Logger
+
+	// MaxConcurrent and MaxOpen hold for indexed searches, and again for all other statements.
+	MaxConcurrent, MaxOpen        int
+	QueueTimeout                  time.Duration
+	MaxSQLSize, MaxSQLDepth, MaxK int
 }
 
 // Engine is safe for concurrent use. It keeps no state but caches.
@@ -47,13 +55,24 @@ type Engine struct {
 	caches  dataset.Caches
 	memory  *budget.Pool
 	planner *planner.Planner
-	builds  indexBuilds
+	// Searches have their own gate, so that they never queue behind scans and writes.
+	searches, general *gate
+	builds            indexBuilds
 }
 
 // New opens the root.
 func New(config Config) (*Engine, error) {
 	if err := simd.CheckEnv(); err != nil {
 		return nil, errs.New(errs.Invalid, "%w", err)
+	}
+	config.MaxConcurrent = cmp.Or(config.MaxConcurrent, defaultConcurrent)
+	config.MaxOpen = cmp.Or(config.MaxOpen, defaultOpen)
+	config.QueueTimeout = cmp.Or(config.QueueTimeout, defaultQueueTime)
+	cacheSize := cmp.Or(config.CacheSize, defaultCacheSize)
+	statements, metadata := cacheSize/64, cacheSize/4
+	plans := planner.New(statements)
+	if err := plans.Restrict(config.MaxSQLSize, config.MaxSQLDepth); err != nil {
+		return nil, err
 	}
 	files := config.Store
 	if files == nil {
@@ -63,15 +82,15 @@ func New(config Config) (*Engine, error) {
 		}
 		files = local
 	}
-	cacheSize := cmp.Or(config.CacheSize, defaultCacheSize)
-	statements, metadata := cacheSize/64, cacheSize/4
 	return &Engine{
-		config:  config,
-		log:     cmp.Or(config.Logger, slog.Default()),
-		store:   files,
-		caches:  dataset.Caches{Metadata: cache.New(metadata), Index: cache.New(cacheSize - metadata - statements)},
-		memory:  budget.NewPool(cmp.Or(config.MemoryLimit, defaultMemoryLimit)),
-		planner: planner.New(statements),
+		config:   config,
+		log:      cmp.Or(config.Logger, slog.Default()),
+		store:    files,
+		caches:   dataset.Caches{Metadata: cache.New(metadata), Index: cache.New(cacheSize - metadata - statements)},
+		memory:   budget.NewPool(cmp.Or(config.MemoryLimit, defaultMemoryLimit)),
+		planner:  plans,
+		searches: newGate(config),
+		general:  newGate(config),
 	}, nil
 }
 

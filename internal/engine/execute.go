@@ -69,7 +69,12 @@ func (e *Engine) ExecuteMany(ctx context.Context, request Request, params batch.
 
 // write plans a command on the latest versions and carries it out, again if it loses a race.
 func (s *statement) write(ctx context.Context, paramRows *logical.Relation) (outcome Outcome, _ error) {
-	err := s.rerun(ctx, func() error {
+	turn, err := s.general.enter(ctx)
+	if err != nil {
+		return outcome, err
+	}
+	defer turn.leave()
+	err = s.rerun(ctx, func() error {
 		attempt := &statement{s.newCatalog(s.request), s.request, s.parsed}
 		request := attempt.planRequest()
 		request.ParamRows = paramRows
@@ -95,10 +100,8 @@ func (s *statement) count(ctx context.Context) (outcome Outcome, err error) {
 }
 
 func (s *statement) carryOut(ctx context.Context, command logical.Command, input exec.Node) (Outcome, error) {
-	if _, onlySession := command.(*logical.Set); !onlySession {
-		if err := s.writable(); err != nil {
-			return Outcome{}, err
-		}
+	if err := s.authorize(ctx, command); err != nil {
+		return Outcome{}, err
 	}
 	switch command := command.(type) {
 	case *logical.AlterTable:

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -33,10 +32,7 @@ type indexBuild struct {
 
 // watchBuilds returns a Progress that feeds the log and index_builds(), until end is called.
 func (e *Engine) watchBuilds(snapshot *dataset.Snapshot) (_ maintain.Progress, end func()) {
-	b := &indexBuild{table: TableName{DefaultSchema, strings.TrimSuffix(snapshot.Table().Path(), tableSuffix)}}
-	if schema, name, nested := strings.Cut(b.table.Name, "/"); nested {
-		b.table = TableName{schema, name}
-	}
+	b := &indexBuild{table: ownerOf(snapshot.Table().Path())}
 	progress := func(index, stage string, done, total int64) {
 		e.builds.mu.Lock()
 		defer e.builds.mu.Unlock()
@@ -61,11 +57,13 @@ func (c *catalog) indexBuilds(_ context.Context, args logical.Args) (*logical.Re
 		return nil, errs.New(errs.Invalid, "index_builds takes no arguments")
 	}
 	columns := append(columnsOf(textType, "table_schema", "table_name", "index_name", "stage"), columnsOf(arrow.PrimitiveTypes.Int64, "done", "total")...)
-	return relationOf(columns, func(_ context.Context, add addRow) error {
+	return relationOf(columns, func(ctx context.Context, add addRow) error {
 		c.builds.mu.Lock()
 		defer c.builds.mu.Unlock()
 		for _, b := range c.builds.running {
-			add(b.table.Schema, b.table.Name, b.index, b.stage, b.done, b.total)
+			if mayRead(ctx, b.table) {
+				add(b.table.Schema, b.table.Name, b.index, b.stage, b.done, b.total)
+			}
 		}
 		return nil
 	}), nil

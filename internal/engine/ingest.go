@@ -70,7 +70,12 @@ func (e *Engine) Ingest(ctx context.Context, name logical.TableName, mode Ingest
 	}
 	ctx, end := e.begin(ctx, 0)
 	defer end()
-	return e.newCatalog(Request{Settings: options.Settings}).ingest(ctx, name, mode, options, rows)
+	turn, err := e.general.enter(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer turn.leave()
+	return e.newCatalog(Request{Settings: options.Settings}).ingest(ctx, name, mode, options, turn.pausedFor(rows))
 }
 
 func (c *catalog) ingest(ctx context.Context, name logical.TableName, mode IngestMode, options IngestOptions, rows batch.Stream) (Outcome, error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/javelin/javelin/internal/access"
 	"github.com/javelin/javelin/lanceio/dataset"
 	"github.com/javelin/javelin/lanceio/errs"
 )
@@ -59,7 +60,7 @@ func isSchemaFolder(name string) bool {
 	return isFolderName(name) && !strings.HasSuffix(name, tableSuffix)
 }
 
-// Schemas returns the default schema and every other folder of the root, sorted.
+// Schemas returns the default schema and every other folder of the root that the user sees, sorted.
 func (e *Engine) Schemas(ctx context.Context) ([]string, error) {
 	entries, err := e.store.ListDir(ctx, "")
 	if err != nil {
@@ -67,7 +68,7 @@ func (e *Engine) Schemas(ctx context.Context) ([]string, error) {
 	}
 	schemas := []string{DefaultSchema}
 	for _, entry := range entries {
-		if entry.IsDir && isSchemaFolder(entry.Name) && entry.Name != DefaultSchema {
+		if entry.IsDir && isSchemaFolder(entry.Name) && entry.Name != DefaultSchema && access.UserOf(ctx).Sees(entry.Name) {
 			schemas = append(schemas, entry.Name)
 		}
 	}
@@ -75,7 +76,7 @@ func (e *Engine) Schemas(ctx context.Context) ([]string, error) {
 	return schemas, nil
 }
 
-// Tables returns every table's name, sorted. It opens none of them.
+// Tables returns the name of every table that the user may read, sorted. It opens none of them.
 func (e *Engine) Tables(ctx context.Context) ([]TableName, error) {
 	schemas, err := e.Schemas(ctx)
 	if err != nil {
@@ -100,13 +101,14 @@ func (e *Engine) Tables(ctx context.Context) ([]TableName, error) {
 }
 
 func (e *Engine) tablesIn(ctx context.Context, schema string) ([]string, error) {
+	folder := schema
 	if schema == DefaultSchema {
-		schema = ""
+		folder = ""
 	}
-	entries, err := e.store.ListDir(ctx, schema)
+	entries, err := e.store.ListDir(ctx, folder)
 	var names []string
 	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(entry.Name, tableSuffix); ok && entry.IsDir && isFolderName(entry.Name) {
+		if name, ok := strings.CutSuffix(entry.Name, tableSuffix); ok && entry.IsDir && isFolderName(entry.Name) && mayRead(ctx, TableName{schema, name}) {
 			names = append(names, name)
 		}
 	}
@@ -131,7 +133,7 @@ func (e *Engine) Table(ctx context.Context, name TableName) (_ TableInfo, err er
 	return TableInfo{snapshot.Schema().Arrow(), snapshot.Version(), snapshot.NumRows()}, nil
 }
 
-// respell returns name as its folders spell it, as far as they exist. Case is
+// respell returns name as its folders spell it, as far as they exist and the user sees them. Case is
 // ignored, but an exact match wins. A missing table gives a NotFound error.
 func (e *Engine) respell(ctx context.Context, name TableName) (TableName, error) {
 	schemas, err := e.Schemas(ctx)

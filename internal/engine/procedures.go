@@ -120,7 +120,7 @@ func (s *statement) call(ctx context.Context, call *logical.Call) (outcome Outco
 	}
 	err = s.rerun(ctx, func() error {
 		c := s.newCatalog(Request{Settings: s.request.Settings})
-		snapshot, err := c.Table(ctx, name, dataset.Ref{})
+		snapshot, err := c.tableToChange(ctx, name)
 		if err == nil {
 			outcome, err = p.run(ctx, procedureCall{c, snapshot, values})
 		}

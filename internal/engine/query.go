@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/exec/search"
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/budget"
 	"github.com/javelin/javelin/lanceio/errs"
@@ -96,11 +97,18 @@ func (s *statement) query(ctx context.Context) (_ batch.Stream, err error) {
 	defer func() {
 		if result.Stream == nil {
 			err = explainTimeout(ctx, err)
-			end()
+			result.finish()
 		}
 	}()
 	plan, err := s.parsed.Plan(ctx, s.planRequest())
 	if err != nil {
+		return nil, err
+	}
+	gate := s.general
+	if search.Indexed(plan.Root) {
+		gate = s.searches
+	}
+	if result.turn, err = gate.enter(ctx); err != nil {
 		return nil, err
 	}
 	rows, err := s.run(ctx, plan.Root)
@@ -114,6 +122,9 @@ func (s *statement) query(ctx context.Context) (_ batch.Stream, err error) {
 // begin returns the context that a statement runs in.
 func (e *Engine) begin(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
 	ctx = budget.WithPool(ctx, e.memory)
+	if e.config.MaxK > 0 {
+		ctx = search.WithMaxK(ctx, e.config.MaxK)
+	}
 	if timeout <= 0 {
 		return context.WithCancel(ctx)
 	}
@@ -131,8 +142,16 @@ func (s *statement) run(ctx context.Context, root exec.Node) (batch.Stream, erro
 // result runs a stream in its statement's context, which carries the budget.
 type result struct {
 	batch.Stream
-	ctx context.Context
-	end context.CancelFunc
+	ctx  context.Context
+	end  context.CancelFunc
+	turn *turn
+}
+
+func (r *result) finish() {
+	r.end()
+	if r.turn != nil {
+		r.turn.leave()
+	}
 }
 
 func (r *result) Next(ctx context.Context) (_ arrow.RecordBatch, err error) {
@@ -140,12 +159,16 @@ func (r *result) Next(ctx context.Context) (_ arrow.RecordBatch, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	if err := r.turn.resume(r.ctx); err != nil {
+		return nil, explainTimeout(r.ctx, err)
+	}
+	defer r.turn.pause()
 	next, err := r.Stream.Next(r.ctx)
 	return next, explainTimeout(r.ctx, err)
 }
 
 func (r *result) Close() (err error) {
 	defer errs.Recover(&err)
-	r.end()
+	r.finish()
 	return r.Stream.Close()
 }

@@ -36,10 +36,7 @@ func (s *statement) createTable(ctx context.Context, create *logical.CreateTable
 
 func (s *statement) dropTable(ctx context.Context, drop *logical.DropTable) (Outcome, error) {
 	// The table is not opened, so that a damaged one can be dropped.
-	name, err := s.qualify(drop.Table)
-	if err == nil {
-		name, err = s.respell(ctx, name)
-	}
+	name, err := s.nameToWrite(ctx, drop.Table)
 	if err == nil {
 		err = dataset.Open(s.store, name.path(), s.caches).Drop(ctx)
 	}

@@ -26,17 +26,17 @@ func (e *Engine) writable() error {
 // target returns the table that a write names, and its latest version, which is
 // nil if there is no such table yet.
 func (c *catalog) target(ctx context.Context, typed logical.TableName) (*dataset.Table, *dataset.Snapshot, error) {
-	name, err := c.qualify(typed)
-	if err != nil {
-		return nil, nil, err
-	}
-	snapshot, err := c.Table(ctx, typed, dataset.Ref{})
+	snapshot, err := c.tableToChange(ctx, typed)
 	if err == nil {
 		return snapshot.Table(), snapshot, nil
 	} else if !errs.Is(err, errs.NotFound) {
 		return nil, nil, err
 	}
-	if name, err = c.respell(ctx, name); err != nil && !errs.Is(err, errs.NotFound) {
+	if _, err := c.qualify(typed); err != nil {
+		return nil, nil, err
+	}
+	name, err := c.nameToWrite(ctx, typed)
+	if err != nil && !errs.Is(err, errs.NotFound) {
 		return nil, nil, err
 	}
 	return dataset.Open(c.store, name.path(), c.caches), nil, nil

@@ -28,7 +28,7 @@ type editor struct {
 	tagDepth int // depth inside the open AT (TAG => ...), or 0
 }
 
-func (e *editor) run() error {
+func (e *editor) run(maxDepth int) error {
 	kept := 0
 	for i := 0; i < len(e.tokens)-1; kept++ {
 		at := e.tokens[i].Span.Start

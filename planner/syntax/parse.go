@@ -4,6 +4,7 @@
 package syntax
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -45,12 +46,22 @@ type Text struct {
 
 // Parser parses, and remembers what it parsed. It is safe for concurrent use.
 type Parser struct {
-	texts *cache.Cache
+	texts              *cache.Cache
+	maxBytes, maxDepth int
 }
 
 // NewParser returns a parser whose cache holds about cacheBytes.
 func NewParser(cacheBytes int64) *Parser {
-	return &Parser{texts: cache.New(cacheBytes)}
+	return &Parser{texts: cache.New(cacheBytes), maxBytes: maxBytes, maxDepth: maxDepth}
+}
+
+// Restrict lowers the limits on a text's size and nesting, before the first parse. Zero keeps a limit.
+func (p *Parser) Restrict(bytes, depth int) error {
+	if bytes < 0 || bytes > maxBytes || depth < 0 || depth > maxDepth {
+		return errs.New(errs.Invalid, "a statement can be allowed at most %d bytes and %d levels of nesting", maxBytes, maxDepth)
+	}
+	p.maxBytes, p.maxDepth = cmp.Or(bytes, maxBytes), cmp.Or(depth, maxDepth)
+	return nil
 }
 
 const (
@@ -66,15 +77,15 @@ func (p *Parser) Expression(sql string) (*Text, error) { return p.parse(sql, exp
 
 // parse finds a whole Text by the user's words, or else a tree by the edited ones.
 func (p *Parser) parse(sql, tag string) (*Text, error) {
-	if len(sql) > maxBytes {
-		return nil, errs.New(errs.Exhausted, "the statement has %d bytes and the limit is %d; send large values as parameters", len(sql), maxBytes)
+	if len(sql) > p.maxBytes {
+		return nil, errs.New(errs.Exhausted, "the statement has %d bytes and the limit is %d; send large values as parameters", len(sql), p.maxBytes)
 	}
 	textKey := cache.Key{Kind: "sql text", Path: sql, Tag: tag}
 	if text, ok := cache.Peek[*Text](p.texts, textKey); ok {
 		return text, nil
 	}
 	text := &Text{SQL: sql}
-	edited, err := text.edit()
+	edited, err := text.edit(p.maxDepth)
 	if err != nil {
 		return nil, text.Locate(err)
 	}
@@ -113,7 +124,7 @@ func countDown(tree ast.Node, left int) int {
 	return left
 }
 
-func (t *Text) edit() (string, error) {
+func (t *Text) edit(maxDepth int) (string, error) {
 	if !utf8.ValidString(t.SQL) {
 		return "", errs.New(errs.Invalid, "the statement is not valid UTF-8")
 	}
@@ -124,7 +135,7 @@ func (t *Text) edit() (string, error) {
 		return "", errs.New(errs.Invalid, "syntax error: %w", err)
 	}
 	e := editor{text: t, tokens: tokens}
-	if err := e.run(); err != nil {
+	if err := e.run(maxDepth); err != nil {
 		return "", err
 	}
 	return e.finish(), nil

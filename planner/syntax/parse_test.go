@@ -26,7 +26,7 @@ func TestEdits(t *testing.T) {
 		`SELECT a IN (` + numbers(20) + `+b)`:           `SELECT a IN (` + numbers(20) + `+b)`,
 		`VALUES (NULL, [` + numbers(20) + `]), ('a',1)`: `VALUES ($1000000)`,
 	} {
-		got, err := (&Text{SQL: sql}).edit()
+		got, err := (&Text{SQL: sql}).edit(maxDepth)
 		if got = strings.Join(strings.Fields(got), " "); err != nil || got != want {
 			t.Errorf("%s\n got %s, %v\nwant %s", sql, got, err, want)
 		}

@@ -1,0 +1,81 @@
+package flight
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"strings"
+
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	"github.com/javelin/javelin/internal/access"
+)
+
+// emptyToken proves nothing. Clients refuse to go on from a handshake without a token.
+const emptyToken = "anonymous"
+
+var errNoLogin = status.Error(codes.Unauthenticated,
+	`this server needs a login: a user name and password, or the header "authorization: Bearer TOKEN"`)
+
+// authenticate returns the caller, who is nil on a server without an auth file,
+// and a token that stands for the same credentials.
+func (s *service) authenticate(ctx context.Context) (user *access.User, token string, err error) {
+	if s.logins == nil {
+		return nil, emptyToken, nil
+	}
+	scheme, token := "bearer", emptyToken
+	// After a handshake, some clients send the new token after the old header.
+	if headers := metadata.ValueFromIncomingContext(ctx, "authorization"); len(headers) > 0 {
+		scheme, token, _ = strings.Cut(headers[len(headers)-1], " ")
+		token = strings.TrimSpace(token)
+	}
+	switch {
+	case strings.EqualFold(scheme, "basic"):
+		pair, _ := base64.RawStdEncoding.DecodeString(strings.TrimRight(token, "="))
+		name, password, _ := strings.Cut(string(pair), ":")
+		user, token, err = s.logins.ByPassword(ctx, name, password)
+	case !strings.EqualFold(scheme, "bearer"):
+	case token == emptyToken:
+		user = s.logins.ByName(certifiedName(ctx))
+	default:
+		user, err = s.logins.ByToken(token)
+	}
+	switch {
+	case errors.Is(err, access.ErrPassword) || errors.Is(err, access.ErrToken):
+		err = status.Error(codes.Unauthenticated, err.Error())
+	case err == nil && user == nil:
+		err = errNoLogin
+	}
+	return user, token, err
+}
+
+// certifiedName returns the common name of a verified client certificate, or "".
+func certifiedName(ctx context.Context) string {
+	if p, ok := peer.FromContext(ctx); ok {
+		if info, ok := p.AuthInfo.(credentials.TLSInfo); ok && len(info.State.VerifiedChains) > 0 {
+			return info.State.VerifiedChains[0][0].Subject.CommonName
+		}
+	}
+	return ""
+}
+
+// Handshake answers with a token for later calls. It reads no message, since
+// some clients send none and keep the stream open.
+func (s *service) Handshake(stream pb.FlightService_HandshakeServer) error {
+	return stream.SendHeader(metadata.Pairs("authorization", "Bearer "+callOf(stream.Context()).token))
+}
+
+// owned keys state by its user, so that nobody reaches another's with its id.
+type owned[ID comparable] struct {
+	user string
+	id   ID
+}
+
+func ownedBy[ID comparable](ctx context.Context, id ID) owned[ID] {
+	return owned[ID]{access.NameOf(ctx), id}
+}

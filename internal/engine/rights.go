@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"context"
+	"strings"
+
+	"github.com/javelin/javelin/internal/access"
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/planner/logical"
+)
+
+// A refusal reads the same whether or not the table exists.
+func errDenied(ctx context.Context, verb string, name TableName) error {
+	return errs.New(errs.Denied, "user %q may not %s %.300q; check the name, or ask for the right", access.NameOf(ctx), verb, name.String())
+}
+
+func mayRead(ctx context.Context, name TableName) bool {
+	return access.UserOf(ctx).MayRead(name.Schema, name.Name)
+}
+
+func checkWrite(ctx context.Context, name TableName) error {
+	if !access.UserOf(ctx).MayWrite(name.Schema, name.Name) {
+		return errDenied(ctx, "write", name)
+	}
+	return nil
+}
+
+// ownerOf returns the table that holds a folder of the root. For a folder above
+// any table it returns the widest name: that of a whole schema, or of all.
+func ownerOf(dir string) TableName {
+	first, rest, _ := strings.Cut(dir, "/")
+	if name, ok := strings.CutSuffix(first, tableSuffix); ok {
+		return TableName{DefaultSchema, name}
+	}
+	if first == "" || first == DefaultSchema {
+		return TableName{access.Any, access.Any}
+	}
+	second, _, _ := strings.Cut(rest, "/")
+	if name, ok := strings.CutSuffix(second, tableSuffix); ok {
+		return TableName{first, name}
+	}
+	return TableName{first, access.Any}
+}
+
+// checkBases keeps a shallow clone from showing the files of a table that the user may not read.
+func checkBases(ctx context.Context, name TableName, snapshot *dataset.Snapshot) error {
+	if len(snapshot.Manifest().BasePaths) == 0 {
+		return nil
+	}
+	for dir := range snapshot.BaseDirs() {
+		if !mayRead(ctx, ownerOf(dir)) {
+			return errs.New(errs.Denied, "%.300q shares the files of a table that user %q may not read; ask for the right to both",
+				name.String(), access.NameOf(ctx))
+		}
+	}
+	return nil
+}
+
+// authorize checks the right to write before a command starts. A command that
+// it does not know needs the right to write everything.
+func (s *statement) authorize(ctx context.Context, command logical.Command) error {
+	if _, onlySession := command.(*logical.Set); onlySession {
+		return nil
+	}
+	if err := s.writable(); err != nil || access.UserOf(ctx) == nil {
+		return err
+	}
+	var snapshot *dataset.Snapshot
+	switch command := command.(type) {
+	case *logical.AlterTable:
+		snapshot = command.Snapshot
+	case *logical.Call:
+		return nil // it finds its table with tableToChange
+	case *logical.Change:
+		snapshot = command.Snapshot
+	case *logical.Copy:
+		return s.checkTarget(ctx, command.Table)
+	case *logical.CreateIndex:
+		snapshot = command.Snapshot
+	case *logical.CreateTable:
+		return s.checkTarget(ctx, command.Table)
+	case *logical.DropIndex:
+		snapshot = command.Snapshot
+	case *logical.DropTable:
+		return s.checkTarget(ctx, command.Table)
+	case *logical.Insert:
+		snapshot = command.Snapshot
+	default:
+		return checkWrite(ctx, TableName{access.Any, access.Any})
+	}
+	if snapshot == nil { // IF EXISTS, and it does not
+		return nil
+	}
+	return checkWrite(ctx, ownerOf(snapshot.Table().Path()))
+}
+
+func (c *catalog) checkTarget(ctx context.Context, typed logical.TableName) error {
+	_, err := c.nameToWrite(ctx, typed)
+	if errs.Is(err, errs.NotFound) {
+		return nil
+	}
+	return err
+}
+
+// nameToWrite spells a name as its folders do, without opening the table. The
+// name is also valid with a NotFound error.
+func (c *catalog) nameToWrite(ctx context.Context, typed logical.TableName) (TableName, error) {
+	name, err := c.qualify(typed)
+	if err != nil {
+		return name, err
+	}
+	if name, err = c.respell(ctx, name); err == nil || errs.Is(err, errs.NotFound) {
+		if denied := checkWrite(ctx, name); denied != nil {
+			return name, denied
+		}
+	}
+	return name, err
+}
+
+// tableToChange returns the latest version of a table that the user may write.
+func (c *catalog) tableToChange(ctx context.Context, typed logical.TableName) (*dataset.Snapshot, error) {
+	snapshot, err := c.Table(ctx, typed, dataset.Ref{})
+	if err == nil {
+		err = checkWrite(ctx, ownerOf(snapshot.Table().Path()))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return snapshot, nil
+}

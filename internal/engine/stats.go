@@ -1,0 +1,31 @@
+package engine
+
+import (
+	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/cache"
+)
+
+// Load counts the statements of one class. Refused only grows.
+type Load struct{ Open, Running, Waiting, Refused int64 }
+
+// Stats is the engine's state at one moment.
+type Stats struct {
+	// Loads has the classes "search" and "general".
+	Loads map[string]Load
+	// Caches has "metadata" and "index".
+	Caches map[string]cache.Stats
+}
+
+// Stats is cheap enough to call on each scrape.
+func (e *Engine) Stats() Stats {
+	load := func(g *gate) Load {
+		return Load{g.open.Load(), int64(len(g.places)), g.waiting.Load(), g.refused.Load()}
+	}
+	return Stats{
+		Loads:  map[string]Load{"search": load(e.searches), "general": load(e.general)},
+		Caches: map[string]cache.Stats{"metadata": e.caches.Metadata.Stats(), "index": e.caches.Index.Stats()},
+	}
+}
+
+// Memory returns the pool that statements draw on.
+func (e *Engine) Memory() *budget.Pool { return e.memory }
