@@ -111,6 +111,31 @@ def test_text_takes_the_types_of_the_table(serve, run, root, inbox):
     assert stored(root).to_pylist() == [row, row, dict.fromkeys(row) | {"id": 2, "zip": "01"}]
 
 
+def test_json_uuid_and_blob_columns(serve, run, root, inbox):
+    documents = pa.array(['{"a":[1]}', None], pa.json_())
+    nested = pa.StructArray.from_arrays([documents], ["inner"])
+    lists = pa.ListArray.from_arrays([0, 2, 2], documents)
+    ids = pa.array([b"0123456789abcdef", None], pa.uuid())
+    pyarrow.parquet.write_table(pa.table({"doc": documents, "nested": nested, "id": ids, "docs": lists}), inbox / "a.parquet")
+    (inbox / "b.jsonl").write_text('{"doc": {"b": 2}, "nested": {"inner": "word"}}')
+    server = serve(root, "--import-dir", inbox)
+    for name in ("a.parquet", "b.jsonl"):
+        assert run(server.uri, "t", inbox / name).stderr == ""
+        server.sql(f"COPY u FROM '{name}'")
+    assert stored(root) == stored(root, "u")
+    assert stored(root)["doc"].to_pylist() == ['{"a":[1]}', None, '{"b":2}']
+    assert stored(root)["nested"][2].as_py() == {"inner": '"word"'}
+    assert stored(root).schema.types[::2] == [pa.json_(), pa.uuid()]
+
+    blob = pa.field("blob", pa.large_binary(), metadata={"lance-encoding:blob": "true"})
+    blobs = pa.table([[b"abc", None, b"", b"x" * 100_000]], schema=pa.schema([blob]))
+    pyarrow.parquet.write_table(blobs, inbox / "c.parquet")
+    server.sql("COPY blobs FROM 'c.parquet'")
+    lance.write_dataset(blobs, root / "blobs.lance", mode="append").optimize.compact_files()
+    got = lance.dataset(root / "blobs.lance").scanner(blob_handling="all_binary").to_table()
+    assert got["blob"].to_pylist() == 2 * blobs["blob"].to_pylist()
+
+
 def test_copy_of_a_pattern_is_one_commit(serve, root, inbox):
     for i in range(3):
         (inbox / f"part{i}.csv").write_text(f"id,vec\n{i},[{i} 1]\n")

@@ -125,9 +125,9 @@ func (c *column) textAdder(b *array.StringBuilder) adder {
 	if isNumberType(c.field.Type.ID()) {
 		return c.numberAdder(func(plain string) bool { b.Append(plain); return true })
 	}
-	extension, _ := c.field.Metadata.GetValue("ARROW:extension:name")
+	extension, _ := c.field.Metadata.GetValue(extensionKey)
 	return func(v value) error {
-		if extension == "arrow.json" && v.kind == stringValue && !json.Valid([]byte(v.text)) {
+		if extension == jsonExtension && v.kind == stringValue && !json.Valid([]byte(v.text)) {
 			quoted, _ := json.Marshal(v.text)
 			v.text = string(quoted)
 		}

@@ -36,6 +36,8 @@ const (
 	formatParquet = "parquet"
 )
 
+const extensionKey, jsonExtension = "ARROW:extension:name", "arrow.json"
+
 // Read returns the rows of the sources, one after another. table is the schema of
 // the table that they are for, or nil. It guides how text is read, but the
 // batches may still need casts to fit it.

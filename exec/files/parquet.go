@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -12,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	parquetschema "github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/errs"
@@ -19,9 +21,11 @@ import (
 
 // parquetFile reads one file a page at a time, however large its row groups are.
 type parquetFile struct {
-	name string
-	file File
-	rows pqarrow.RecordReader
+	name                string
+	file                File
+	schema              *arrow.Schema
+	columns             []*pqarrow.ColumnReader
+	batchRows, rowsLeft int64
 }
 
 func readParquet(ctx context.Context, sources []Source) (batch.Stream, error) {
@@ -31,7 +35,7 @@ func readParquet(ctx context.Context, sources []Source) (batch.Stream, error) {
 		if err != nil {
 			return nil, err
 		}
-		own := withoutParquetMetadata(p.rows.Schema())
+		own := withoutParquetMetadata(p.schema)
 		p.close()
 		if schema == nil {
 			schema = own
@@ -77,28 +81,85 @@ func openParquet(ctx context.Context, source Source) (*parquetFile, error) {
 
 func (p *parquetFile) start(ctx context.Context) (err error) {
 	defer errs.Recover(&err)
-	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
+	if err := checkFooter(ctx, p.file); err != nil {
+		return err
+	}
+	allocator := boundedAllocator{memory.NewGoAllocator()}
+	properties := parquet.NewReaderProperties(allocator)
+	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = maxParquetBuffer, maxParquetBuffer
 	properties.BufferedStreamEnabled, properties.BufferSize = true, 64<<10
 	stored, err := file.NewParquetReader(p.file, file.WithReadProps(properties))
+	if err == nil {
+		err = checkArrowSchema(stored.MetaData().KeyValueMetadata().FindValue("ARROW:schema"))
+	}
 	if err != nil {
 		return err
 	}
-	rowBytes := int64(1)
-	for i := range stored.NumRowGroups() {
+	rowBytes, groups, leaves := int64(1), make([]int, stored.NumRowGroups()), map[int]bool{}
+	for i := range groups {
 		group := stored.MetaData().RowGroup(i)
-		rowBytes = max(rowBytes, group.TotalByteSize()/max(group.NumRows(), 1))
+		groups[i], p.rowsLeft, rowBytes = i, p.rowsLeft+group.NumRows(), max(rowBytes, group.TotalByteSize()/max(group.NumRows(), 1))
 	}
-	batchRows := min(max(batch.TargetBytes/rowBytes, 1), batch.MaxRows)
-	reader, err := pqarrow.NewFileReader(stored, pqarrow.ArrowReadProperties{BatchSize: batchRows}, memory.DefaultAllocator)
+	if p.rowsLeft != stored.NumRows() {
+		return errRowCount
+	}
+	for i := range stored.MetaData().Schema.NumColumns() {
+		leaves[i] = true
+	}
+	p.batchRows = min(max(batch.TargetBytes/rowBytes, 1), batch.MaxRows)
+	reader, err := pqarrow.NewFileReader(stored, pqarrow.ArrowReadProperties{BatchSize: p.batchRows}, allocator)
 	if err != nil {
 		return err
 	}
-	p.rows, err = reader.GetRecordReader(ctx, nil, nil)
-	return err
+	// Its record reader would open the columns in goroutines whose panics nobody recovers.
+	fields := make([]arrow.Field, len(reader.Manifest.Fields))
+	for i := range fields {
+		restoreText(&reader.Manifest.Fields[i], stored.MetaData().Schema)
+		column, err := reader.GetFieldReader(ctx, i, leaves, groups)
+		if err != nil {
+			return err
+		}
+		p.columns, fields[i] = append(p.columns, column), *column.Field()
+	}
+	p.schema = arrow.NewSchema(fields, nil)
+	return nil
 }
 
+// restoreText corrects JSON and enum columns, which arrow-go takes for bytes.
+func restoreText(node *pqarrow.SchemaField, stored *parquetschema.Schema) (changed bool) {
+	field := node.Field
+	if field.Type.ID() == arrow.BINARY {
+		switch stored.Column(node.ColIndex).LogicalType().(type) {
+		case parquetschema.JSONLogicalType:
+			field.Type, field.Metadata = arrow.BinaryTypes.String, arrow.NewMetadata([]string{extensionKey}, []string{jsonExtension})
+		case parquetschema.EnumLogicalType:
+			field.Type = arrow.BinaryTypes.String
+		}
+		return field.Type.ID() != arrow.BINARY
+	}
+	children := make([]arrow.Field, len(node.Children))
+	for i := range children {
+		changed = restoreText(&node.Children[i], stored) || changed
+		children[i] = *node.Children[i].Field
+	}
+	switch id := field.Type.ID(); {
+	case !changed:
+	case id == arrow.STRUCT:
+		field.Type = arrow.StructOf(children...)
+	case id == arrow.MAP:
+		entry := children[0].Type.(*arrow.StructType)
+		field.Type = arrow.MapOfFields(entry.Field(0), entry.Field(1))
+	default:
+		field.Type = arrow.ListOfField(children[0])
+	}
+	return changed
+}
+
+var errRowCount = errors.New("its parts disagree on the number of rows")
+
 func (p *parquetFile) blame(err error) error {
-	return errs.New(errs.Invalid, "%s cannot be read as Parquet, and may be damaged or cut off: %v", p.name, err)
+	cause := strings.TrimPrefix(err.Error(), "internal error: ") // the library panics at some damage
+	return errs.New(errs.Invalid, "%s cannot be read as Parquet, and may be damaged or cut off: %s", p.name, cause)
 }
 
 func (p *parquetFile) next(schema *arrow.Schema) (arrow.RecordBatch, error) {
@@ -111,21 +172,34 @@ func (p *parquetFile) next(schema *arrow.Schema) (arrow.RecordBatch, error) {
 
 func (p *parquetFile) read(schema *arrow.Schema) (_ arrow.RecordBatch, err error) {
 	defer errs.Recover(&err)
-	rows, err := p.rows.Read()
-	if err != nil {
-		return nil, err
+	rows := min(p.batchRows, p.rowsLeft)
+	if rows <= 0 {
+		return nil, io.EOF
 	}
+	p.rowsLeft -= rows
 	columns := make([]arrow.Array, schema.NumFields())
 	for i, field := range schema.Fields() {
-		columns[i] = rows.Column(rows.Schema().FieldIndices(field.Name)[0])
+		chunks, err := p.columns[p.schema.FieldIndices(field.Name)[0]].NextBatch(rows)
+		switch {
+		case err == io.EOF || err == nil && int64(chunks.Len()) != rows:
+			return nil, errRowCount
+		case err != nil:
+			return nil, err
+		}
+		for _, chunk := range chunks.Chunks() {
+			if err := array.ValidateFull(chunk); err != nil {
+				return nil, err
+			}
+		}
+		if columns[i], err = batch.Concat(chunks.Chunks()); err != nil {
+			return nil, err
+		}
 	}
-	return array.NewRecordBatch(schema, columns, rows.NumRows()), nil
+	return batch.New(schema, columns, int(rows)), nil
 }
 
-func (p *parquetFile) close() {
-	p.rows.Release()
-	p.file.Close()
-}
+// close leaves the readers' memory to the garbage collector.
+func (p *parquetFile) close() { p.file.Close() }
 
 // withoutParquetMetadata drops what describes the file rather than its columns.
 func withoutParquetMetadata(schema *arrow.Schema) *arrow.Schema {

@@ -54,8 +54,8 @@ func (e *Encoder) planSteps() error {
 			return e.refuse(errs.Unsupported, "a map needs file version 2.2, and this is 2.%d", e.Minor)
 		case dt.ID() == arrow.FIXED_SIZE_LIST && at < last && e.Minor < 2:
 			return e.refuse(errs.Unsupported, "a fixed-size list of structs needs file version 2.2, and this is 2.%d", e.Minor)
-		case s.list && scale > 1:
-			return e.refuse(errs.Unsupported, "a fixed-size list of structs cannot lie inside a list; make it a plain list")
+		case s.list && scale > 1 || dt.ID() == arrow.FIXED_SIZE_LIST && e.lists > 0:
+			return e.refuse(errs.Unsupported, "a fixed-size list of structs can neither hold a list nor lie in one; make it a plain list")
 		case s.list && e.Storage == StoreBlob:
 			return e.refuse(errs.Unsupported, "a blob of this kind cannot lie inside a list")
 		case s.list && e.Minor > 0:

@@ -220,7 +220,8 @@ func (e *Encoder) planValues() error {
 	case isDictionary:
 		var items valueDraft
 		items, ok = newValueDraft(dictionary.ValueType)
-		ok = ok && items.dims == nil && (items.bits >= 8 || items.isVariable())
+		id := dictionary.ValueType.ID() // Lance cannot parse the name of a dictionary of any other type
+		ok = ok && (arrow.IsInteger(id) || arrow.IsFloating(id) || arrow.IsBaseBinary(id))
 		e.dictionary, e.held.values = newDictionaryDraft(&items), wordDraft(dictionary.IndexType.(arrow.FixedWidthDataType).Bytes())
 	default:
 		e.held.values, ok = newValueDraft(dt)

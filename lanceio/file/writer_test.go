@@ -70,6 +70,8 @@ func TestWriterRefusesWhatItCannotStore(t *testing.T) {
 		{arrow.Field{Type: point, Nullable: true}, file.V2_0, parsed(point, "[null]"), "null struct"},
 		{arrow.Field{Type: point, Metadata: marked("packed", "true")}, file.V2_1, parsed(point, `[{"x": null}]`), "packed"},
 		{arrow.Field{Type: arrow.MapOf(text, number)}, file.V2_1, parsed(arrow.MapOf(text, number), "[]"), "needs file version 2.2"},
+		{arrow.Field{Type: &arrow.DictionaryType{IndexType: number, ValueType: arrow.FixedWidthTypes.Date32}}, file.V2_2, parsed(number, "[]"), "cannot store"},
+		{arrow.Field{Type: arrow.FixedSizeListOf(2, arrow.StructOf(arrow.Field{Name: "x", Type: arrow.ListOf(text)}))}, file.V2_2, parsed(number, "[]"), "plain list"},
 		{arrow.Field{Type: arrow.FixedSizeListOf(2, text)}, file.V2_2, parsed(arrow.FixedSizeListOf(2, text), "[]"), "cannot store"},
 	} {
 		c.field.Name = "value"

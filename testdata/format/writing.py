@@ -56,6 +56,15 @@ def fixed_cases(maker: Maker, version: str) -> Iterator[Case]:
     entry = pa.struct([(f"f{i}", t) for i, t in enumerate([*DICTIONARIES, pa.string(), VECTORS[0]])])
     hollow = [maker.array(pa.list_(entry), 9, items=0), maker.array(entry, 9, nulls=1)]
     yield "hollow", table_of(hollow)
+    rare = [
+        pa.list_(pa.bool_(), 3000),
+        pa.list_(pa.list_(pa.bool_(), 3), 2),
+        pa.list_(pa.binary(5), 2),
+        pa.list_(pa.list_(pa.float32(), 70)),
+        pa.dictionary(pa.uint8(), pa.float32()),
+        pa.dictionary(pa.int64(), pa.binary()),
+    ]
+    yield "rare", table_of([maker.array(t, 40, nulls=nulls) for t in rare for nulls in (0, 0.2)])
     no_fields = pa.struct([])
     yield "no-fields", table_of([maker.array(no_fields, 50), maker.array(pa.struct([("a", no_fields)]), 50)])
     yield "extensions", extension_table(maker, 100)
@@ -69,7 +78,8 @@ def fixed_cases(maker: Maker, version: str) -> Iterator[Case]:
     yield "packed", pa.table([maker.array(packed.type, 700)], schema=pa.schema([packed]))
     if version == "2.2":
         points = pa.list_(pa.struct([("x", pa.int32()), ("label", pa.string())]), 3)
-        yield "fixed-lists", table_of([maker.array(points, 500, nulls=nulls) for nulls in (0, 0.3)])
+        holders = [points, pa.struct([("points", points)])]
+        yield "fixed-lists", table_of([maker.array(t, 500, nulls=nulls) for t in holders for nulls in (0, 0.3)])
 
 
 def fixed(root: Path) -> None:
