@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/javelin/javelin/internal/ipcheader"
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/budget"
 	"github.com/javelin/javelin/lanceio/errs"
@@ -48,19 +49,19 @@ func cutMessage(stream []byte) (_ *pb.FlightData, rest []byte, _ error) {
 		return nil, nil, io.EOF
 	}
 	if len(stream) < prefixSize || binary.LittleEndian.Uint32(stream) != math.MaxUint32 {
-		return nil, nil, malformed(errHeader)
+		return nil, nil, malformed(ipcheader.ErrMalformed)
 	}
 	size, stream := int(binary.LittleEndian.Uint32(stream[4:])), stream[prefixSize:]
 	if size == 0 {
 		return nil, nil, io.EOF
 	}
 	if size > len(stream) {
-		return nil, nil, malformed(errHeader)
+		return nil, nil, malformed(ipcheader.ErrMalformed)
 	}
 	header, stream := stream[:size:size], stream[size:]
-	body, err := bodySize(header)
+	body, err := ipcheader.BodySize(header)
 	if err != nil || body > uint64(len(stream)) {
-		return nil, nil, malformed(errHeader)
+		return nil, nil, malformed(ipcheader.ErrMalformed)
 	}
 	return &pb.FlightData{DataHeader: header, DataBody: stream[:body:body]}, stream[body:], nil
 }
@@ -161,7 +162,7 @@ type messageReader struct {
 	next    *pb.FlightData
 	recv    func() (*pb.FlightData, error)
 	err     error
-	headers headerWalk
+	headers ipcheader.Walk
 }
 
 func (m *messageReader) Message() (*ipc.Message, error) {
@@ -173,7 +174,7 @@ func (m *messageReader) Message() (*ipc.Message, error) {
 	}
 	data := m.next
 	m.next = nil
-	if err := m.headers.check(data.DataHeader); err != nil {
+	if err := m.headers.Check(data.DataHeader); err != nil {
 		return nil, err
 	}
 	return ipc.NewMessage(memory.NewBufferBytes(data.DataHeader), memory.NewBufferBytes(data.DataBody)), nil
