@@ -116,7 +116,9 @@ def test_json_uuid_and_blob_columns(serve, run, root, inbox):
     nested = pa.StructArray.from_arrays([documents], ["inner"])
     lists = pa.ListArray.from_arrays([0, 2, 2], documents)
     ids = pa.array([b"0123456789abcdef", None], pa.uuid())
-    pyarrow.parquet.write_table(pa.table({"doc": documents, "nested": nested, "id": ids, "docs": lists}), inbox / "a.parquet")
+    pyarrow.parquet.write_table(
+        pa.table({"doc": documents, "nested": nested, "id": ids, "docs": lists}), inbox / "a.parquet"
+    )
     (inbox / "b.jsonl").write_text('{"doc": {"b": 2}, "nested": {"inner": "word"}}')
     server = serve(root, "--import-dir", inbox)
     for name in ("a.parquet", "b.jsonl"):
@@ -128,7 +130,7 @@ def test_json_uuid_and_blob_columns(serve, run, root, inbox):
     assert stored(root).schema.types[::2] == [pa.json_(), pa.uuid()]
 
     blob = pa.field("blob", pa.large_binary(), metadata={"lance-encoding:blob": "true"})
-    blobs = pa.table([[b"abc", None, b"", b"x" * 100_000]], schema=pa.schema([blob]))
+    blobs = pa.table([[b"abc", None, b"", b"x" * 100_000], range(4)], schema=pa.schema([blob, ("n", pa.int64())]))
     pyarrow.parquet.write_table(blobs, inbox / "c.parquet")
     server.sql("COPY blobs FROM 'c.parquet'")
     lance.write_dataset(blobs, root / "blobs.lance", mode="append").optimize.compact_files()

@@ -46,6 +46,11 @@ func (m Merge) apply(_ context.Context, d *draft) error {
 	if err := d.needNoNewRows(); err != nil {
 		return err
 	}
+	if version, err := d.base.writableVersion(); err == nil && checkStorable(d.base.schema, version) == nil {
+		if err := checkStorable(m.Schema, version); err != nil {
+			return err
+		}
+	}
 	firstNew := d.latest.NextFieldID()
 	for _, field := range m.Schema.All() {
 		if d.base.schema.ByID(field.ID) != nil {

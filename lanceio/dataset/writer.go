@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -61,10 +62,13 @@ func (s *Snapshot) NewWriter() (*Writer, error) { return s.table.NewWriter(s, s.
 // for a table that does not exist yet.
 func (t *Table) NewWriter(base *Snapshot, columns *schema.Schema) (*Writer, error) {
 	version, err := base.writableVersion()
+	if err == nil && version >= file.V2_2 && (base == nil || columns != base.schema) {
+		columns, err = columns.WithBlobsV2()
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := checkColumns(columns); err != nil {
+	if err := cmp.Or(checkColumns(columns), checkStorable(columns, version)); err != nil {
 		return nil, err
 	}
 	return &Writer{MaxRows: FragmentRows, base: base, files: newFiles{table: t, schema: columns, version: version}}, nil

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"io"
 	"slices"
 	"sort"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/float16"
 
 	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/file"
 	"github.com/javelin/javelin/lanceio/schema"
 )
 
@@ -30,6 +32,12 @@ func checkColumns(columns *schema.Schema) error {
 		}
 	}
 	return nil
+}
+
+// checkStorable refuses columns that no row could ever be written to.
+func checkStorable(columns *schema.Schema, version file.Version) error {
+	_, err := file.NewWriter(io.Discard, columns, version)
+	return err
 }
 
 // checkValues applies the rules for new values to a batch that follows before rows.
