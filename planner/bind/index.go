@@ -2,7 +2,6 @@ package bind
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
 
@@ -25,16 +24,17 @@ func (b *binder) createIndex(info *ast.CreateIndexInfo) (logical.Command, error)
 	if err != nil {
 		return nil, err
 	}
-	key, err := fieldAt(snapshot.Schema(), column.ColumnNames)
+	path := column.ColumnNames
+	if column.Pos() < 0 { // the parser put the table's name in front
+		path = path[1:]
+	}
+	key, err := fieldAt(snapshot.Schema(), path)
 	if err != nil {
 		return nil, b.at(column, err)
 	}
 	create := &logical.CreateIndex{
-		Snapshot: snapshot, Name: cmp.Or(info.Name, key.Name+"_idx"), Key: key.ID,
+		Snapshot: snapshot, Name: cmp.Or(info.Name, key.Name+"_idx"), Type: info.IndexType, Key: key.ID,
 		Replace: info.OnConflict == ast.CreateReplace, IfNotExists: info.OnConflict == ast.CreateIgnore,
-	}
-	if !strings.EqualFold(info.IndexType, "ART") { // the parser's word for no USING
-		create.Type = info.IndexType
 	}
 	for _, path := range b.text.Include {
 		field, err := fieldAt(snapshot.Schema(), path)

@@ -126,10 +126,17 @@ func (s *Segment) recall(ctx context.Context, trials []trial, k int, effort Effo
 	shares := make([]float64, len(trials))
 	err := budget.Each(ctx, len(trials), func(i int) error {
 		t := trials[i]
-		hits, _, err := Search(ctx, []Source{{Segment: s, Allow: func(stored uint64) (dataset.RowID, bool) {
+		// A real query has no row of its own, whose links would lead straight to its neighbours.
+		source := Source{Segment: s}
+		source.Allow = func(stored uint64) (dataset.RowID, bool) {
 			id, ok := allow(stored)
 			return id, ok && id != t.self
-		}}}, t.query, limits)
+		}
+		source.asIfAbsent = func(stored uint64) bool {
+			id, _ := allow(stored)
+			return id == t.self
+		}
+		hits, _, err := Search(ctx, []Source{source}, t.query, limits)
 		found := make(map[dataset.RowID]bool, len(hits))
 		for _, hit := range hits {
 			found[hit.ID] = true

@@ -102,6 +102,16 @@ func (s *scratch) searchGraph(g *graph, codes graphCodes) bool {
 		return false
 	}
 	w, measure := &s.walk, codes.measurer(s)
+	if absent, present := s.source.asIfAbsent, measure; absent != nil {
+		measure = func(out []float32, rows []uint32) {
+			present(out, rows)
+			for i, row := range rows {
+				if absent(s.ids[row]) {
+					out[i] = infinity
+				}
+			}
+		}
+	}
 	allowed := func(row int) bool {
 		_, ok := s.allow(row)
 		return ok

@@ -20,6 +20,9 @@ type Source struct {
 	Allow func(stored uint64) (dataset.RowID, bool)
 	// Passing, if not nil, narrows a partition to the rows that it returns, in ascending order.
 	Passing func(ctx context.Context, partition int) ([]int32, error)
+
+	// asIfAbsent keeps a graph's search from even passing through the rows that it names.
+	asIfAbsent func(stored uint64) bool
 }
 
 // Limits bound a search. Each must be positive.
