@@ -26,6 +26,7 @@ DATA = PROJECT / ".cache" / "bench"
 class Options:
     rows: int
     queries: int
+    metrics: list[str]
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,19 @@ def start(command: list[Any]) -> Iterator[Server]:
 
 def serve(root: Path | str, *flags: str) -> contextlib.AbstractContextManager[Server]:
     return start([BINARY, "serve", root, "--listen", "127.0.0.1:0", *flags])
+
+
+def sql(root: Path, statement: str) -> None:
+    subprocess.run([BINARY, "sql", root, statement], check=True, capture_output=True)
+
+
+def link_table(source: Path, copy: Path) -> None:
+    """Makes a table that can be changed, and that shares the source's data and index files."""
+
+    def place(file: str, to: str) -> None:
+        (shutil.copy if "_versions" in file else os.link)(file, to)
+
+    shutil.copytree(source, copy, copy_function=place)
 
 
 def go_program(name: str) -> Path:

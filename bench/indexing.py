@@ -1,0 +1,60 @@
+"""Building the index of items, and the recall of an index made with no settings."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import lance
+import numpy as np
+
+from bench import fashion, harness, workloads
+from bench.harness import Row
+
+
+def recall(server: harness.Server, table: str, queries: np.ndarray, truth: np.ndarray, options: str = "") -> str:
+    sql = f"SELECT id FROM vector_search('{table}', 'vec', ?{options})"
+    tickets = [{"sql": sql, "params": [workloads.vector_param(query)]} for query in queries]
+    for _ in ("warm", "timed"):
+        timing = harness.round_trips(server, tickets)
+    return f"recall {workloads.recall(timing.results, truth):.3f} at {timing.percentile(50):.2f} ms"
+
+
+def seconds(root: Path, statement: str) -> float:
+    begin = time.perf_counter()
+    harness.sql(root, statement)
+    return time.perf_counter() - begin
+
+
+def run(options: harness.Options) -> list[Row]:
+    source, partitions = workloads.items(options.rows) / "items.lance", workloads.items_partitions(options.rows)
+    queries, images = workloads.item_queries(options.queries), fashion.images("t10k")[: options.queries]
+    truth = workloads.exact_neighbours(lance.dataset(source), queries, 10)
+    with tempfile.TemporaryDirectory(dir=harness.DATA) as folder, harness.serve(folder) as server:
+        root = Path(folder)
+        for name in ("ours", "theirs", "plain"):
+            harness.link_table(source, root / f"{name}.lance")
+        harness.link_table(fashion.table(60_000) / "fashion.lance", root / "fashion.lance")
+        settings = f"num_partitions = {partitions}, num_sub_vectors = 16"
+        ours = seconds(root, f"CREATE OR REPLACE INDEX vec_idx ON ours USING IVF_PQ (vec) WITH ({settings})")
+        begin = time.perf_counter()
+        table = lance.dataset(root / "theirs.lance")
+        table.create_index("vec", "IVF_PQ", num_partitions=partitions, num_sub_vectors=16, replace=True)
+        theirs = time.perf_counter() - begin
+        recalls = (
+            f"{recall(server, 'ours', queries, truth)}; pylance's index: {recall(server, 'theirs', queries, truth)}"
+        )
+        targets = [
+            f"{t}: {recall(server, 'ours', queries, truth, f', target_recall => {t}')}" for t in (0.9, 0.95, 0.99)
+        ]
+        rows = [
+            Row("build IVF_PQ on items", "s", ours, theirs, note=f"{recalls}. With target_recall {'; '.join(targets)}")
+        ]
+        for label, name, vectors, nearest in [
+            ("items", "plain", queries, truth),
+            ("fashion", "fashion", images, fashion.truth(60_000, images, "l2", 10)),
+        ]:
+            built = seconds(root, f"CREATE OR REPLACE INDEX vec_idx ON {name} (vec)")
+            rows.append(
+                Row(f"build the default index on {label}", "s", built, note=recall(server, name, vectors, nearest))
+            )
+    return rows
