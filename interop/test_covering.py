@@ -128,7 +128,12 @@ def test_a_carried_column_costs_nothing_until_it_is_named(tmp_path, serve):
 def test_refusals(tmp_path, serve):
     t = Covered(tmp_path, serve)
     blob = pa.field("doc", pa.large_binary(), metadata={"lance-encoding:blob": "true"})
-    other = items(0, 300).drop_columns("price").append_column(blob, pa.array([b"x"] * 300, blob.type)).append_column("flat", [[1] * 300])
+    other = (
+        items(0, 300)
+        .drop_columns("price")
+        .append_column(blob, pa.array([b"x"] * 300, blob.type))
+        .append_column("flat", [[1] * 300])
+    )
     lance.write_dataset(other, t.root / "other.lance", data_storage_version="2.1")
     create = "CREATE INDEX mine ON other (vec)"
     for statement, message in [
