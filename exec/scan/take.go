@@ -87,11 +87,13 @@ func (t *take) Open(ctx context.Context, env *exec.Env, part int) (batch.Stream,
 				return nil, err
 			}
 		}
-		rows := batch.Slice(current, at, int(min(int64(at)+step, current.NumRows())))
-		defer rows.Release()
-		at += int(rows.NumRows())
-		out, err := t.extend(ctx, rows)
+		out, err := batch.AsManyAsFit(int(min(step, current.NumRows()-int64(at))), func(n int) (arrow.RecordBatch, error) {
+			rows := batch.Slice(current, at, at+n)
+			defer rows.Release()
+			return t.extend(ctx, rows)
+		})
 		if err == nil {
+			at += int(out.NumRows())
 			step = min(16*step, rowsOfWidth(batch.Size(out)/out.NumRows()))
 		}
 		return out, err

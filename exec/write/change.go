@@ -145,22 +145,26 @@ func (s *sink) applyClause(ctx context.Context, clause Clause, b arrow.RecordBat
 			addresses = append(addresses, dataset.RowAddr(b.Column(AddressColumn).(*array.Uint64).Value(int(row))))
 		}
 	}
-	defer func() { s.affected += int64(len(rows)) }()
 	if clause.Action == Delete {
+		s.affected += int64(len(rows))
 		s.deleted.Add(addresses...)
 		return len(rows), nil
 	}
-	whole, err := s.assemble(ctx, clause, b, rows, addresses)
+	whole, err := batch.AsManyAsFit(len(rows), func(n int) (arrow.RecordBatch, error) {
+		return s.assemble(ctx, clause, b, rows[:n], addresses[:min(n, len(addresses))])
+	})
 	if err != nil {
 		return 0, err
 	}
 	defer whole.Release()
+	done := int(whole.NumRows())
+	s.affected += int64(done)
 	if clause.Action == Insert {
-		return len(rows), s.writer.Write(ctx, whole)
+		return done, s.writer.Write(ctx, whole)
 	}
 	// The input may be narrow and the table wide, so size the next take by this one.
 	s.takeRows = int(max(1, min(2*int64(s.takeRows), batch.MaxRows, takeBytes*whole.NumRows()/max(1, batch.Size(whole)))))
-	return len(rows), s.writer.Replace(ctx, whole, addresses)
+	return done, s.writer.Replace(ctx, whole, addresses[:done])
 }
 
 // assemble returns whole rows of the table: the clause's values, and for the

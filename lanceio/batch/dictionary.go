@@ -40,6 +40,16 @@ func spliceDictionary(t arrow.DataType, storage *arrow.DictionaryType, sources [
 	return data, nil
 }
 
+// AsManyAsFit builds a batch of the first n rows, or of fewer if that many exceed
+// what one array can hold, as the values of a narrow dictionary may.
+func AsManyAsFit(n int, build func(n int) (arrow.RecordBatch, error)) (arrow.RecordBatch, error) {
+	for ; ; n /= 2 {
+		if b, err := build(n); n <= 1 || !errs.Is(err, errs.Exhausted) {
+			return b, err
+		}
+	}
+}
+
 func sameEntries(a, b arrow.ArrayData) bool {
 	if a == b {
 		return true

@@ -35,6 +35,7 @@ type Writer struct {
 	base      *Snapshot
 	fragments []newFragment
 	open      newFragment
+	seen      dictionaryValues // of the open fragment
 	rows      int64
 	replaced  AddrSet
 	replacing int64 // rows given to Replace
@@ -113,7 +114,14 @@ func (w *Writer) write(ctx context.Context, b arrow.RecordBatch, from []RowAddr)
 	}
 	full := max(w.MaxRows, 1)
 	for start, rows := 0, int(b.NumRows()); start < rows; {
+		if w.files.encoder != nil && !w.seen.add(b) {
+			if err := w.closeFragment(); err != nil {
+				return err
+			}
+		}
 		if w.files.encoder == nil {
+			w.seen = nil
+			w.seen.add(b)
 			if err := w.files.open(ctx); err != nil {
 				return err
 			}
