@@ -36,6 +36,7 @@ UPDATE t SET vec = [9, 9] WHERE id = 2
 UPDATE t SET price = 0 WHERE id = 1000
 UPDATE t SET price = s.p FROM (VALUES (4, 40.0), (5, 50.0)) s(id, p) WHERE t.id = s.id
 UPDATE t AS o SET price = (SELECT max(price) FROM t i WHERE i.id < o.id) WHERE id > 20
+UPDATE t SET price = (SELECT count(*) FROM t i WHERE i.id < name.id) FROM (VALUES (3)) name(id) WHERE t.id = name.id
 DELETE FROM t WHERE id IN (SELECT id + 10 FROM t WHERE id = 2)
 DELETE FROM t USING (VALUES (20), (20)) d(id) WHERE t.id = d.id
 MERGE INTO t USING (VALUES (1, 'one'), (30, 'thirty'), (30, 'again'), (NULL, 'null')) s(id, name) ON t.id = s.id \
@@ -44,7 +45,8 @@ MERGE INTO t USING (SELECT 30 AS id, 7.0 AS price UNION ALL SELECT 31, 8.0) s US
  WHEN MATCHED THEN UPDATE BY NAME WHEN NOT MATCHED THEN INSERT BY NAME
 MERGE INTO t USING (VALUES (1, '0'), (2, 'x'), (3, '3'), (40, '4')) s(id, v) ON t.id = s.id \
  WHEN MATCHED AND s.v = 'x' THEN DELETE WHEN MATCHED AND s.v = '0' THEN DO NOTHING \
- WHEN MATCHED THEN UPDATE SET price = CAST(s.v AS DOUBLE) WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.v, 1, [1, 1]) \
+ WHEN MATCHED THEN UPDATE SET price = TRY_CAST(s.v AS DOUBLE) \
+ WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.v, 1, [1, 1]) \
  WHEN NOT MATCHED BY SOURCE AND t.id > 30 THEN DELETE WHEN NOT MATCHED BY SOURCE AND t.id IS NULL THEN UPDATE SET id = 0
 MERGE INTO t USING (SELECT 3 AS id, 'whole' AS name, 1.0 AS price, [5, 5] AS vec) s ON t.id = s.id \
  WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *
@@ -57,7 +59,7 @@ ALTER TABLE t ALTER COLUMN id SET NOT NULL
 UPDATE t SET remark = name WHERE stock > 10
 ALTER TABLE t ALTER COLUMN id DROP NOT NULL
 ALTER TABLE t DROP COLUMN name
-INSERT INTO t (remark) VALUES ('last')
+INSERT INTO t (remark, stock) VALUES ('last', 1)
 DELETE FROM t
 """
 
@@ -73,7 +75,7 @@ def test_statements_do_what_duckdb_does(tmp_path, serve, stable):
         count = duck.execute(statement).fetchall()
         outcome = act(server, statement)
         assert outcome == {"rows_affected": count[0][0] if count else 0, "version": version}, statement
-        want = rows(duck.execute("SELECT * FROM t").to_arrow_table())
+        want = rows(duck.sql("SELECT * FROM t").to_arrow_table())
         assert rows(stored(tmp_path).to_table()) == want, statement
         assert rows(server.sql("SELECT * FROM t")) == want, statement
     stored(tmp_path).validate()
@@ -96,6 +98,35 @@ def test_create_and_drop(tmp_path, serve):
     assert not (tmp_path / "t.lance").exists()
     with pytest.raises(Error, match="no table"):
         server.sql("DROP TABLE t")
+
+
+def test_create_with_no_data(tmp_path, serve):
+    serve(tmp_path).sql("CREATE TABLE t AS SELECT range AS id FROM range(3) WITH NO DATA")
+    assert stored(tmp_path).to_table().to_pydict() == {"id": []}
+
+
+def test_pylance_can_use_a_primary_key(tmp_path, serve):
+    server = serve(tmp_path)
+    server.sql("CREATE TABLE t (id INTEGER PRIMARY KEY, n BIGINT)")
+    server.sql("INSERT INTO t VALUES (1, 1)")
+    with pytest.raises(Error, match="primary key"):
+        server.sql("ALTER TABLE t ALTER COLUMN id DROP NOT NULL")
+    server.sql("ALTER TABLE t ALTER COLUMN id TYPE BIGINT")
+    table = stored(tmp_path)
+    table.merge_insert().when_matched_update_all().execute(pa.table({"id": [1], "n": [2]}, table.schema))
+    assert server.sql("SELECT * FROM t").to_pylist() == [{"id": 1, "n": 2}]
+    server.sql("CREATE TABLE u AS SELECT b.id FROM t a LEFT JOIN t b ON a.id = b.n")
+    assert stored(tmp_path, "u").to_table().to_pylist() == [{"id": None}]
+
+
+def test_a_new_struct_needs_a_value_where_it_cannot_be_null(tmp_path, serve):
+    lance.write_dataset(pa.table({"id": [1]}), tmp_path / "t.lance", data_storage_version="2.0")
+    server = serve(tmp_path)
+    with pytest.raises(Error, match="DEFAULT"):
+        server.sql("ALTER TABLE t ADD COLUMN s STRUCT(a INTEGER)")
+    server.sql("ALTER TABLE t ADD COLUMN s STRUCT(a INTEGER) DEFAULT {'a': NULL}")
+    server.sql("UPDATE t SET id = 2")
+    assert stored(tmp_path).to_table().to_pylist() == [{"id": 2, "s": {"a": None}}]
 
 
 @pytest.fixture(scope="module")
@@ -132,6 +163,9 @@ MERGE = "MERGE INTO t USING (VALUES (1, 5), (1, 6)) s(id, g) ON t.id = s.id WHEN
         ("ALTER TABLE t ADD COLUMN G INTEGER", "already"),
         ("ALTER TABLE t ALTER COLUMN vec TYPE FLOAT[4]", r'"vec".*(4.*3|3.*4)'),
         ("DELETE FROM information_schema.tables", "cannot be changed"),
+        ("CREATE TABLE information_schema.x (a INTEGER)", "cannot be changed"),
+        ("CREATE TABLE x (a INTEGER) PARTITIONED BY (a)", "PARTITIONED BY is not supported"),
+        ("CREATE TABLE x (a INTEGER[] PRIMARY KEY)", "primary key"),
         ('CREATE TABLE "../x" (a INTEGER)', "cannot name a table"),
     ],
 )

@@ -12,6 +12,7 @@ import (
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/dataset"
 	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/file"
 	"github.com/javelin/javelin/lanceio/schema"
 	"github.com/javelin/javelin/pb/filepb"
 	"github.com/javelin/javelin/planner/logical"
@@ -64,6 +65,10 @@ func checkAlter(ctx context.Context, alter *logical.AlterTable) error {
 	case logical.AddColumn:
 		if !alter.To.Nullable && !alter.Computed && alter.Snapshot.NumRows() > 0 {
 			return errs.New(errs.Invalid, "column %q is NOT NULL, so the table's rows need a value for it; add a DEFAULT", alter.To.Name)
+		}
+		// Its nulls could be read, but no row that has one could be updated or compacted.
+		if version, _ := file.ParseVersion(alter.Snapshot.Manifest().DataFormat.GetVersion()); version == file.V2_0 && alter.To.Type.ID() == arrow.STRUCT && !alter.Computed {
+			return errs.New(errs.Unsupported, "the table has file version 2.0, which cannot store a null struct; give column %q a DEFAULT", alter.To.Name)
 		}
 	case logical.DropColumn:
 		if field.Parent == nil && len(table.Fields) == 1 || field.Parent != nil && len(field.Parent.Children) == 1 {

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/javelin/javelin/lanceio/dataset"
@@ -26,6 +28,9 @@ func (e *Engine) writable() error {
 // target returns the table that a write names, and its latest version, which is
 // nil if there is no such table yet.
 func (c *catalog) target(ctx context.Context, typed logical.TableName) (*dataset.Table, *dataset.Snapshot, error) {
+	if strings.EqualFold(cmp.Or(typed.Schema, c.defaultSchema), informationSchema) {
+		return nil, nil, errs.New(errs.Invalid, "%s cannot be changed; choose another schema", informationSchema)
+	}
 	snapshot, err := c.tableToChange(ctx, typed)
 	if err == nil {
 		return snapshot.Table(), snapshot, nil

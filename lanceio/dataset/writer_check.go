@@ -31,6 +31,20 @@ func checkColumns(columns *schema.Schema) error {
 			return errs.New(errs.Invalid, "Lance allows no column name that is empty or holds a dot, as %.200q does; choose another", field.Name)
 		}
 	}
+	return checkPrimaryKey(columns.Fields, true)
+}
+
+// checkPrimaryKey refuses a key with which Lance would not open the table.
+func checkPrimaryKey(fields []*schema.Field, parentsFit bool) error {
+	for _, field := range fields {
+		fits := parentsFit && !field.Arrow.Nullable
+		if schema.InPrimaryKey(field.Arrow) && (!fits || len(field.Children) > 0) {
+			return errs.New(errs.Invalid, "%q is part of the primary key, so it must be NOT NULL, and neither a struct, a list nor inside a list", field.Path())
+		}
+		if err := checkPrimaryKey(field.Children, fits && field.Arrow.Type.ID() == arrow.STRUCT); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

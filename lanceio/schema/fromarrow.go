@@ -44,7 +44,7 @@ func (f *flattener) add(siblings []arrow.Field, parent int32, depth int) error {
 		f.nextID++
 		f.fields = append(f.fields, &filepb.Field{
 			Name: field.Name, Id: id, ParentId: parent, LogicalType: logical,
-			Nullable: field.Nullable, Metadata: fromArrowMetadata(field.Metadata),
+			Nullable: field.Nullable, Metadata: fromArrowMetadata(field.Metadata), UnenforcedPrimaryKey: InPrimaryKey(field),
 		})
 		if err := f.add(children, id, depth+1); err != nil {
 			return err

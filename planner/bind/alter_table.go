@@ -64,7 +64,12 @@ func (b *binder) alterTable(s *ast.AlterStatement) (Result, error) {
 			return Result{}, b.unsupported(action, "a type change inside a struct, without a type or with COLLATE")
 		}
 		if err = pick(logical.RetypeColumn, action.Column); err == nil {
-			alter.To.Metadata = arrow.Metadata{} // it may describe the old type's encoding or extension
+			// The old metadata may describe the old type's encoding or extension.
+			if schema.InPrimaryKey(alter.To) {
+				alter.To.Metadata = primaryKeyMetadata
+			} else {
+				alter.To.Metadata = arrow.Metadata{}
+			}
 			alter.To.Type, err = b.dataType(action.Type)
 		}
 		if fill = action.Using; fill == nil {

@@ -7,11 +7,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/sqlc-dev/darkwing/ast"
 
+	"github.com/javelin/javelin/lanceio/schema"
 	"github.com/javelin/javelin/planner/logical"
 )
 
-// primaryKeyMetadata marks the columns of a key, which Lance records but does not enforce.
-var primaryKeyMetadata = arrow.NewMetadata([]string{"lance-schema:unenforced-primary-key"}, []string{"true"})
+var primaryKeyMetadata = arrow.NewMetadata([]string{schema.PrimaryKeyMetadata}, []string{"true"})
 
 func (b *binder) createTable(info *ast.CreateTableInfo) (Result, error) {
 	if info.Temporary {
@@ -26,6 +26,14 @@ func (b *binder) createTable(info *ast.CreateTableInfo) (Result, error) {
 		rows, err = b.declaredColumns(info)
 	} else if rows, err = b.query(info.Query.Node, &scope{}); err == nil {
 		rows.entries = visible(rows.entries)
+		for i, e := range rows.entries {
+			if e.field != nil && e.field.Nullable && schema.InPrimaryKey(*e.field) {
+				rows.entries[i].field = nil // an outer join has made it no key
+			}
+		}
+		if b.text.NoData {
+			rows.node = &logical.Values{Cols: rows.node.Columns()}
+		}
 		err = b.rename(rows.entries, info, info.Name, info.QueryAliases)
 	}
 	if err != nil {

@@ -163,7 +163,7 @@ func (b *binder) column(n *ast.ColumnRefExpression, c *clause) (expr.Expr, error
 
 // resolve looks for a name among the columns of its own query, the aliases of
 // its select list, and then the enclosing queries. It may find nothing.
-func (b *binder) resolve(n *ast.ColumnRefExpression, c *clause) (_ expr.Expr, fields []string, _ error) {
+func (b *binder) resolve(n *ast.ColumnRefExpression, c *clause) (fallback expr.Expr, fallbackFields []string, _ error) {
 	for s := c.scope; s != nil; s = s.parent {
 		found, fields, err := b.find(s.entries, n, n.ColumnNames)
 		if err != nil {
@@ -174,11 +174,15 @@ func (b *binder) resolve(n *ast.ColumnRefExpression, c *clause) (_ expr.Expr, fi
 				return e, n.ColumnNames[1:], err
 			}
 		}
-		if found != nil {
+		if found != nil && (len(fields) == 0 || expr.Logical(found.col.DataType).ID() == arrow.STRUCT) {
 			return found.col, fields, nil
 		}
+		// A column without fields yields to an outer table of its name.
+		if found != nil && fallback == nil {
+			fallback, fallbackFields = found.col, fields
+		}
 	}
-	return nil, nil, nil
+	return fallback, fallbackFields, nil
 }
 
 var comparisons = map[ast.ExpressionType]struct{ function, spelling string }{

@@ -56,6 +56,9 @@ func (e *editor) step(i int) (int, error) {
 	case token.Operator:
 		return e.operator(i)
 	case token.Keyword, token.Identifier:
+		if e.depth == 0 && e.is(0, "create") && e.is(i+1, "by") && (e.is(i, "partitioned") || e.is(i, "sorted")) { // the tree leaves them out
+			return 0, errs.At(errs.Unsupported, tok.Span.Start, "%s BY is not supported", strings.ToUpper(tok.Text))
+		}
 		return e.word(i), nil
 	}
 	return i + 1, nil
@@ -136,6 +139,8 @@ func (e *editor) word(i int) int {
 			e.replace(i, end+1, " ")
 			return end + 1
 		}
+	case e.is(i, "with") && e.is(i+1, "no") && e.is(i+2, "data") && e.is(0, "create"):
+		e.text.NoData = true
 	case e.is(i, "on") && e.is(0, "drop") && e.is(1, "index") && e.text.IndexTable == nil:
 		if names, end := e.names(i + 1); len(names) > 0 {
 			e.text.IndexTable = names

@@ -39,6 +39,8 @@ type Text struct {
 	Include [][]string
 	// IndexTable holds the parts of the table's name in DROP INDEX ... ON.
 	IndexTable []string
+	// NoData is set by CREATE TABLE ... AS ... WITH NO DATA, which the tree leaves out.
+	NoData bool
 
 	lifted []Literal
 	edits  []edit
