@@ -10,6 +10,7 @@ import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import lance
 import numpy as np
@@ -21,7 +22,7 @@ from values import PATTERNS, Maker
 Case = tuple[str, pa.Table]
 
 
-def save(root: Path, name: str, version: str, rows: pa.Table, schema: pa.Schema | None = None) -> None:
+def save(root: Path, name: str, version: Any, rows: pa.Table, schema: pa.Schema | None = None) -> None:
     path = root / f"{name}-{version}.lance"
     lance.write_dataset(pa.Table.from_batches([], schema or rows.schema), path, data_storage_version=version)
     keep(path, rows)
@@ -135,7 +136,7 @@ def same(got: pa.ChunkedArray, want: pa.ChunkedArray) -> bool:
 
 
 def check(dataset: lance.LanceDataset, name: str, want: pa.ChunkedArray) -> str | None:
-    def scan(**options: int) -> pa.ChunkedArray:
+    def scan(**options: Any) -> pa.ChunkedArray:
         return dataset.scanner([name], blob_handling="all_binary", **options).to_table()[name]
 
     n = len(want)
@@ -154,7 +155,7 @@ def judge(path: Path) -> Iterator[str]:
     want = pa.ipc.open_stream(str(path.with_suffix(".arrows"))).read_all()
     empty, written = lance.dataset(path), json.loads((path / "ours.json").read_text())
     if path.name.startswith("json"):  # the text comes back in Lance's own spelling
-        version = empty.data_storage_version
+        version: Any = empty.data_storage_version
         want = lance.write_dataset(want, path / "theirs", data_storage_version=version).to_table()
     data = lance.fragment.DataFile.create(empty, "ours.lance")
     if (data.fields, data.column_indices) != (written["FieldIDs"], written["ColumnIndices"]):
