@@ -65,6 +65,8 @@ func (l *lowering) lower(n logical.Node, need columns) (lowered, error) {
 		return l.unnest(n, need)
 	case *logical.Values:
 		return l.values(n, need)
+	case *logical.TextSearch:
+		return l.textSearch(n, need)
 	case *logical.VectorSearch:
 		return l.vectorSearch(n, need)
 	case *logical.Window:

@@ -11,6 +11,7 @@ import (
 	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/lanceio/index"
 	"github.com/javelin/javelin/lanceio/index/scalar"
+	"github.com/javelin/javelin/lanceio/index/text"
 	"github.com/javelin/javelin/lanceio/index/vector"
 	"github.com/javelin/javelin/pb/tablepb"
 )
@@ -20,9 +21,10 @@ var builders = map[index.Kind]struct {
 	types []string
 	build index.Builder
 }{
-	index.BTree:  {[]string{"BTREE"}, scalar.BuildBTree},
-	index.Bitmap: {[]string{"BITMAP"}, scalar.BuildBitmap},
-	index.Vector: {vector.Types, vector.Build},
+	index.BTree:    {[]string{"BTREE"}, scalar.BuildBTree},
+	index.Bitmap:   {[]string{"BITMAP"}, scalar.BuildBitmap},
+	index.Inverted: {text.Types, text.Build},
+	index.Vector:   {vector.Types, vector.Build},
 }
 
 // Progress is told how far the build of an index has come. The total is 0 where it is not known.

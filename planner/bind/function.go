@@ -16,11 +16,13 @@ var tableFunctionNames = []string{
 	"describe_indices",
 	"file_metadata",
 	"generate_series",
+	"hybrid_search",
 	"index_segments",
 	"index_statistics",
 	"range",
 	"table_files",
 	"table_versions",
+	"text_search",
 	"unnest",
 	"vector_search",
 }
@@ -49,6 +51,10 @@ func (b *binder) namedFunction(name string, call *ast.FunctionExpression, outer 
 	switch name {
 	case "generate_series", "range":
 		return b.series(name, call, outer)
+	case "hybrid_search", "lance_hybrid_search":
+		return b.hybridSearch(call, outer)
+	case "text_search", "lance_fts":
+		return b.textSearch(call, outer)
 	case "vector_search", "lance_vector_search":
 		return b.vectorSearch(call, outer)
 	}

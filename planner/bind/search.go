@@ -68,6 +68,10 @@ func (b *binder) searchedColumn(leaf *logical.Stored, node ast.Expr) (int32, arr
 	if err != nil {
 		return 0, nil, err
 	}
+	return b.columnNamed(leaf, node, name)
+}
+
+func (b *binder) columnNamed(leaf *logical.Stored, node ast.Expr, name string) (int32, arrow.DataType, error) {
 	fields, rest := leaf.Snapshot.Schema().Fields, name
 	for {
 		named := func(i int) (string, bool) { return fields[i].Name, true }

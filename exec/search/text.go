@@ -1,0 +1,206 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/exec/scan"
+	"github.com/javelin/javelin/lanceio/batch"
+	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/index/text"
+)
+
+// Field ids of the columns that text and hybrid searches add.
+const (
+	ScoreField     int32 = -30 // _score, float32
+	RelevanceField int32 = -31 // _relevance_score, float32
+)
+
+// TextSpec describes a full-text search.
+type TextSpec struct {
+	// Table is the name to show in EXPLAIN.
+	Table    string
+	Snapshot *dataset.Snapshot
+	// Fields are searched one by one, and a row scores as its best does.
+	Fields []int32
+	Query  string
+	TextOptions
+	// Filter, if not nil, applies before the top k. Its column i is FilterFields[i].
+	Filter       expr.Expr
+	FilterFields []int32
+	// Output lists top-level fields, the row id and address fields, and ScoreField.
+	Output []int32
+}
+
+// TextOptions are those of text_search. Nil and "" mean the default.
+type TextOptions struct {
+	K *int64
+	// Operator is "or" or "and".
+	Operator string
+	// Phrase defaults to whether the query is in double quotes, or Slop is set.
+	Phrase *bool
+	// Fuzziness is "0", "1", "2" or "auto".
+	Fuzziness                         string
+	Slop, PrefixLength, MaxExpansions *int64
+	// FastSearch skips rows that no index covers.
+	FastSearch bool
+}
+
+const defaultExpansions = 50
+
+var fuzzinesses = map[string]int{"": 0, "0": 0, "1": 1, "2": 2, "auto": text.AutoFuzziness}
+
+func (o TextOptions) settle(query string) (k int, q text.Query, err error) {
+	count := func(name string, given *int64, least int64, otherwise int) int {
+		if given == nil {
+			return otherwise
+		}
+		if *given < least && err == nil {
+			err = errs.New(errs.Invalid, "%s is %d; it must be at least %d", name, *given, least)
+		}
+		return int(min(*given, math.MaxInt32))
+	}
+	k = count("k", o.K, 1, defaultK)
+	q = text.Query{
+		Text: query, All: strings.EqualFold(o.Operator, "and"), Slop: count("slop", o.Slop, 0, 0),
+		PrefixLength: count("prefix_length", o.PrefixLength, 0, 0), MaxExpansions: count("max_expansions", o.MaxExpansions, 1, defaultExpansions),
+	}
+	quotes, trimmed := strings.Count(query, `"`), strings.TrimSpace(query)
+	if o.Phrase != nil {
+		q.Phrase = *o.Phrase
+	} else if quotes == 2 && trimmed[0] == '"' && trimmed[len(trimmed)-1] == '"' {
+		q.Text, q.Phrase = trimmed[1:len(trimmed)-1], true
+	} else {
+		q.Phrase = o.Slop != nil
+	}
+	var known bool
+	switch q.Fuzziness, known = fuzzinesses[strings.ToLower(o.Fuzziness)]; {
+	case err != nil:
+	case !known:
+		err = errs.New(errs.Invalid, "fuzziness is %.100q; it must be 0, 1, 2 or 'auto'", o.Fuzziness)
+	case !q.All && o.Operator != "" && !strings.EqualFold(o.Operator, "or"):
+		err = errs.New(errs.Invalid, "operator is %.100q; it must be 'or' or 'and'", o.Operator)
+	case o.Phrase == nil && quotes%2 == 1:
+		err = errs.New(errs.Invalid, "the text query has an unbalanced double quote; close it, or pass phrase => false to give quotes no meaning")
+	}
+	return k, q, err
+}
+
+// PlanText returns a node of one part, whose rows are ordered by falling score and then by row id.
+func PlanText(ctx context.Context, spec TextSpec) (exec.Node, error) {
+	n, err := planTextArm(ctx, &spec)
+	if err != nil {
+		return nil, err
+	}
+	return takeRanked(n, []int32{dataset.RowIDField, ScoreField}, &spec)
+}
+
+// textSearch ranks the rows of some columns. If there is a filter, its input is
+// a scan for the ids of the rows that pass.
+type textSearch struct {
+	inputs   []exec.Node
+	k        int
+	rows     int64 // in the table
+	query    text.Query
+	columns  []*text.Column
+	searches []*text.Search
+}
+
+func planTextArm(ctx context.Context, spec *TextSpec) (_ *textSearch, err error) {
+	n := &textSearch{rows: spec.Snapshot.NumRows()}
+	if n.k, n.query, err = spec.settle(spec.Query); err != nil {
+		return nil, err
+	}
+	for _, id := range spec.Fields {
+		field := spec.Snapshot.Schema().ByID(id)
+		if field == nil {
+			return nil, errs.New(errs.Invalid, "table %s has no field %d to search", spec.Table, id)
+		}
+		column, err := text.Open(ctx, spec.Snapshot, field, spec.FastSearch)
+		if err != nil {
+			return nil, err
+		}
+		search, err := column.Prepare(n.query)
+		if err != nil {
+			return nil, err
+		}
+		n.columns, n.searches = append(n.columns, column), append(n.searches, search)
+	}
+	if spec.Filter != nil {
+		n.inputs = make([]exec.Node, 1)
+		n.inputs[0], err = scan.New(ctx, scan.Spec{
+			Table: spec.Table, Snapshot: spec.Snapshot, Fields: []int32{dataset.RowIDField},
+			Filter: spec.Filter, FilterFields: spec.FilterFields,
+		})
+	}
+	return n, err
+}
+
+var textSchema = arrow.NewSchema([]arrow.Field{rankedID, rankedScore}, nil)
+
+func (n *textSearch) Schema() *arrow.Schema { return textSchema }
+func (n *textSearch) Children() []exec.Node { return n.inputs }
+func (n *textSearch) Parts() int            { return 1 }
+
+func (n *textSearch) String() string {
+	line := "TextSearch"
+	for _, c := range n.columns {
+		line += fmt.Sprintf(" column=%s index=%s unindexed_rows=%d", c.Name, cmp.Or(c.Index, "none"), c.UnindexedRows)
+	}
+	switch {
+	case n.query.Phrase:
+		line += fmt.Sprintf(" phrase slop=%d", n.query.Slop)
+	case n.query.All:
+		line += " operator=and"
+	}
+	if n.query.Fuzziness != 0 {
+		line += " fuzzy"
+	}
+	return fmt.Sprintf("%s k=%d", line, n.k)
+}
+
+func (n *textSearch) Open(ctx context.Context, env *exec.Env, _ int) (batch.Stream, error) {
+	// A part's hits and the merged ones each grow to twice k, and are copied as they grow.
+	size := 6 * text.HitBytes * min(int64(n.k), n.rows)
+	return rankedStream(ctx, "TextSearch", textSchema, size, func(ctx context.Context) ([]text.Hit, error) { return n.find(ctx, env) },
+		func(hit text.Hit) (dataset.RowID, [3]float32) { return hit.ID, [3]float32{hit.Score} })
+}
+
+func (n *textSearch) find(ctx context.Context, env *exec.Env) (best []text.Hit, _ error) {
+	var allow *dataset.RowSet
+	if len(n.inputs) > 0 {
+		s, err := env.OpenAll(ctx, n.inputs[0])
+		if err != nil {
+			return nil, err
+		}
+		defer s.Close()
+		memory := budget.Reserve(ctx, "TextSearch")
+		defer memory.Release()
+		allow = dataset.NewRowSet()
+		if err := readMatches(ctx, s, allow, math.MaxInt64, memory); err != nil || allow.Len() == 0 {
+			return nil, err
+		}
+	}
+	for i, search := range n.searches {
+		hits, scored, err := search.Run(ctx, n.k, allow)
+		if err != nil {
+			return nil, err
+		}
+		env.Count(n, "scored_rows", scored)
+		if best = append(hits, best...); i > 0 {
+			slices.SortFunc(best, func(x, y text.Hit) int { return cmp.Or(cmp.Compare(x.ID, y.ID), cmp.Compare(y.Score, x.Score)) })
+			best = text.Best(slices.CompactFunc(best, func(x, y text.Hit) bool { return x.ID == y.ID }), n.k)
+		}
+	}
+	return best, nil
+}

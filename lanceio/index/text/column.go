@@ -1,0 +1,150 @@
+package text
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/javelin/javelin/lanceio/batch"
+	"github.com/javelin/javelin/lanceio/cache"
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/index"
+	"github.com/javelin/javelin/lanceio/schema"
+)
+
+// A Column is the text of one field of one snapshot, ready to be searched. It
+// is safe for concurrent use.
+type Column struct {
+	// Name is the column's, and Index that of its index, or "".
+	Name, Index string
+	// UnindexedRows counts those that a search reads from the table.
+	UnindexedRows int64
+
+	snapshot *dataset.Snapshot
+	analyzer *analyzer
+	// lacksPositions is set if some segment does.
+	lacksPositions bool
+	sources        []source
+}
+
+// A source loads a part through the cache, so that no search need hold all at once.
+type source struct {
+	load func(ctx context.Context, withPositions bool) (*part, error)
+	// listed is nil for rows that no index covers.
+	listed *index.Segment
+}
+
+func (s source) blame(err error) error {
+	if s.listed == nil {
+		return err
+	}
+	return blame(s.listed, err)
+}
+
+var defaultAnalyzer, _ = newAnalyzer(defaultParams())
+
+// Open prepares a field for searching, with the settings of its index if it has
+// one. With indexedOnly, rows that the index does not cover are left out.
+func Open(ctx context.Context, snapshot *dataset.Snapshot, field *schema.Field, indexedOnly bool) (*Column, error) {
+	if err := checkColumn(field); err != nil {
+		return nil, err
+	}
+	indexes, err := index.List(ctx, snapshot)
+	if err != nil {
+		return nil, err
+	}
+	c := &Column{Name: field.Name, snapshot: snapshot, analyzer: defaultAnalyzer}
+	covered := roaring.New()
+	for _, x := range indexes {
+		// An index that covers nothing still has the settings that its owner chose.
+		if first := x.Segments[0]; first.Kind == index.Inverted && len(first.Keys) == 1 && first.Keys[0] == field.ID {
+			if covered, err = c.addIndex(ctx, x); err != nil {
+				return nil, err
+			}
+			break
+		}
+	}
+	if !indexedOnly {
+		c.addUnindexed(field.ID, covered)
+	}
+	return c, nil
+}
+
+func (c *Column) addIndex(ctx context.Context, x *index.Index) (covered *roaring.Bitmap, _ error) {
+	var first *segment
+	for _, listed := range x.Segments {
+		s, err := openSegment(ctx, c.snapshot, listed)
+		if err != nil {
+			return nil, err
+		}
+		if first == nil {
+			first = s
+		} else if s.settings != first.settings {
+			return nil, blame(listed, errs.New(errs.Unsupported, "its segments have different tokenizers"))
+		}
+		if c.lacksPositions = c.lacksPositions || !s.WithPosition; listed.Fragments.IsEmpty() {
+			continue
+		}
+		for _, id := range s.parts {
+			load := func(ctx context.Context, _ bool) (*part, error) { return s.openPart(ctx, c.snapshot, listed, id) }
+			c.sources = append(c.sources, source{load, listed})
+		}
+	}
+	c.Index, c.analyzer = x.Name, first.analyzer
+	return x.Fragments(), nil
+}
+
+// stretch is some consecutive rows of a fragment.
+type stretch struct {
+	fragment   uint32
+	start, end int64
+}
+
+// rowsPerMemoryPart keeps what is tokenized at once to a batch or so.
+const rowsPerMemoryPart = batch.MaxRows
+
+func (c *Column) addUnindexed(field int32, covered *roaring.Bitmap) {
+	var groups [][]stretch
+	room := int64(0)
+	for _, f := range c.snapshot.Fragments() {
+		if covered.Contains(f.ID) {
+			continue
+		}
+		c.UnindexedRows += f.LiveRows()
+		for start := int64(0); start < f.PhysicalRows; {
+			if room == 0 {
+				groups, room = append(groups, nil), rowsPerMemoryPart
+			}
+			end := min(start+room, f.PhysicalRows)
+			groups[len(groups)-1] = append(groups[len(groups)-1], stretch{f.ID, start, end})
+			room, start = room-(end-start), end
+		}
+	}
+	for i, group := range groups {
+		c.sources = append(c.sources, source{load: func(ctx context.Context, withPositions bool) (*part, error) {
+			key := c.snapshot.CacheKey(fmt.Sprintf("unindexed text %d %t", field, withPositions), int64(i))
+			return cache.Get(ctx, c.snapshot.Caches().Index, key, func(ctx context.Context) (*part, int64, error) {
+				return c.indexInMemory(ctx, field, group, withPositions)
+			})
+		}})
+	}
+}
+
+func (c *Column) indexInMemory(ctx context.Context, field int32, stretches []stretch, withPositions bool) (*part, int64, error) {
+	rows := newCollector(ctx, c.analyzer, withPositions)
+	defer rows.memory.Release()
+	for _, s := range stretches {
+		stream, err := c.snapshot.ReadRange(ctx, s.fragment, s.start, s.end, []int32{dataset.RowIDField, field})
+		if err != nil {
+			return nil, 0, err
+		}
+		if err := batch.ForEach(ctx, stream, func(b arrow.RecordBatch) error { return rows.add(b, nil) }); err != nil {
+			return nil, 0, err
+		}
+	}
+	p, lists := rows.finish()
+	return p, p.size() + 8*(p.tokens+int64(len(lists.spans)+len(lists.all.positions))), nil
+}

@@ -1,0 +1,225 @@
+package text
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/errs"
+)
+
+// Limits of one query.
+const (
+	maxQueryBytes = 64 << 10
+	maxFuzzyWords = 256
+	maxTerms      = 1 << 16
+)
+
+// AutoFuzziness allows no edit in a word of up to 2 bytes, one up to 5, and otherwise two.
+const AutoFuzziness = -1
+
+// A Query matches the rows that hold any of the words of Text.
+type Query struct {
+	Text string
+	// All asks for every word.
+	All bool
+	// Phrase asks for every word in order, with at most Slop more words in each gap.
+	Phrase bool
+	Slop   int
+	// Fuzziness is the edits by which a term may differ from a word, past the first
+	// PrefixLength characters. A word stands for its MaxExpansions nearest terms.
+	Fuzziness, PrefixLength, MaxExpansions int
+}
+
+// A Hit is a row and its score.
+type Hit struct {
+	ID    dataset.RowID
+	Score float32
+}
+
+// HitBytes is the memory that a Hit takes.
+const HitBytes = 16
+
+// Best sorts hits by falling score and then by row id, and cuts them to k.
+func Best(hits []Hit, k int) []Hit {
+	slices.SortFunc(hits, func(x, y Hit) int {
+		if x.Score != y.Score {
+			return cmp.Compare(y.Score, x.Score)
+		}
+		return cmp.Compare(x.ID, y.ID)
+	})
+	return hits[:min(k, len(hits))]
+}
+
+// word is a token of a query.
+type word struct {
+	text     string
+	position uint32
+	// terms are those that it stands for, as positions in the search's.
+	terms []int
+}
+
+// term is a distinct one of a query.
+type term struct {
+	text    string
+	repeats int
+	holders int64
+	weight  float64
+}
+
+// A Search is a query that has been checked and tokenized for one column.
+type Search struct {
+	column *Column
+	query  Query
+	words  []word
+}
+
+// Prepare reads nothing.
+func (c *Column) Prepare(q Query) (*Search, error) {
+	if len(q.Text) > maxQueryBytes {
+		return nil, errs.New(errs.Exhausted, "the text query has %d bytes; the limit is %d", len(q.Text), maxQueryBytes)
+	}
+	s, tokens := &Search{column: c, query: q}, 0
+	c.analyzer.split(q.Text, func(token string, position uint32) {
+		if tokens++; tokens > maxTerms {
+			return
+		}
+		if text, kept := c.analyzer.term(token); kept {
+			s.words = append(s.words, word{text: text, position: position})
+		}
+	})
+	switch {
+	case tokens > maxTerms:
+		return nil, errs.New(errs.Exhausted, "the text query has %d tokens; the limit is %d", tokens, maxTerms)
+	case q.Phrase && q.Fuzziness != 0:
+		return nil, errs.New(errs.Invalid, "a phrase cannot be fuzzy; leave out fuzziness, or the quotes")
+	case q.Fuzziness != 0 && len(s.words) > maxFuzzyWords:
+		return nil, errs.New(errs.Exhausted, "the fuzzy query has %d words; the limit is %d", len(s.words), maxFuzzyWords)
+	case q.Phrase && c.lacksPositions && len(s.words) > 1:
+		return nil, errs.New(errs.Invalid, "a phrase needs positions, which index %q lacks; rebuild it WITH (with_position = true)", c.Index)
+	}
+	s.query.All, s.query.Phrase = q.All || q.Phrase, q.Phrase && len(s.words) > 1
+	return s, nil
+}
+
+// Run returns the best k rows, as Best orders them, among those in allow, or all
+// if that is nil. It also counts the documents that pruning left to be scored.
+func (s *Search) Run(ctx context.Context, k int, allow *dataset.RowSet) (hits []Hit, scored int64, err error) {
+	if len(s.words) == 0 {
+		return nil, 0, nil
+	}
+	words, terms, err := s.resolve(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	all, err := s.weigh(ctx, terms)
+	if err != nil {
+		return nil, 0, err
+	}
+	var mu sync.Mutex
+	best := ranking{k: k}
+	err = s.eachPart(ctx, func(from source, p *part) error {
+		r := &ranker{part: p, words: words, query: &s.query, lengthCost: all.lengthCost(), best: ranking{k: k}}
+		admit, err := s.column.admitter(ctx, from, allow)
+		if err != nil {
+			return err
+		}
+		mu.Lock()
+		r.admit, r.best.floor = admit, best.floor
+		mu.Unlock()
+		if err := r.run(ctx, terms); err != nil {
+			return err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		scored += r.scored
+		for _, hit := range r.best.hits {
+			best.offer(hit)
+		}
+		return nil
+	})
+	return Best(best.hits, k), scored, err
+}
+
+func (s *Search) eachPart(ctx context.Context, work func(source, *part) error) error {
+	return budget.Each(ctx, len(s.column.sources), func(i int) error {
+		from := s.column.sources[i]
+		p, err := from.load(ctx, s.query.Phrase)
+		if err == nil {
+			err = work(from, p)
+		}
+		return from.blame(err)
+	})
+}
+
+// admitter returns a function from a part's stored id to that of a live, allowed row.
+func (c *Column) admitter(ctx context.Context, from source, allow *dataset.RowSet) (func(dataset.RowID) (dataset.RowID, bool), error) {
+	if from.listed == nil {
+		return func(id dataset.RowID) (dataset.RowID, bool) { return id, allow == nil || allow.Contains(id) }, nil
+	}
+	live, err := from.listed.LiveRows(ctx, c.snapshot)
+	return func(stored dataset.RowID) (dataset.RowID, bool) {
+		id, ok := from.listed.Remap(stored)
+		return id, ok && (allow == nil || allow.Contains(id)) && live.Contains(id)
+	}, err
+}
+
+// resolve lists the terms that the words stand for.
+func (s *Search) resolve(ctx context.Context) (words []word, terms []term, err error) {
+	var similar map[string][]string
+	if s.query.Fuzziness != 0 {
+		if similar, err = s.expand(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
+	words = slices.Clone(s.words)
+	places, total := map[string]int{}, 0
+	for i, w := range words {
+		texts, fuzzy := similar[w.text]
+		if !fuzzy {
+			texts = []string{w.text}
+		}
+		if total += len(texts); total > maxTerms {
+			return nil, nil, errs.New(errs.Exhausted, "the fuzzy query stands for over %d terms; lower max_expansions", maxTerms)
+		}
+		for _, text := range texts {
+			place, ok := places[text]
+			if !ok {
+				place = len(terms)
+				places[text], terms = place, append(terms, term{text: text})
+			}
+			terms[place].repeats++
+			words[i].terms = append(words[i].terms, place)
+		}
+	}
+	return words, terms, nil
+}
+
+// weigh sums the statistics of all parts, and sets the terms' weights by them.
+func (s *Search) weigh(ctx context.Context, terms []term) (all corpus, err error) {
+	var mu sync.Mutex
+	err = s.eachPart(ctx, func(_ source, p *part) error {
+		for i := range terms {
+			list, err := p.find(ctx, terms[i].text, false)
+			if err != nil {
+				return err
+			}
+			if list != nil {
+				mu.Lock()
+				terms[i].holders += int64(len(list.docs))
+				mu.Unlock()
+			}
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		all.documents, all.tokens = all.documents+int64(len(p.rows)), all.tokens+p.tokens
+		return nil
+	})
+	for i, t := range terms {
+		terms[i].weight = float64(t.repeats) * all.weight(t.holders)
+	}
+	return all, err
+}
