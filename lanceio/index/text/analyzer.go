@@ -83,8 +83,11 @@ func newAnalyzer(p params) (*analyzer, error) {
 }
 
 func isAlphanumeric(c rune) bool {
-	return unicode.IsLetter(c) || unicode.IsNumber(c) || unicode.Is(unicode.Other_Alphabetic, c)
+	return unicode.IsLetter(c) || unicode.IsNumber(c) || unicode.In(c, unicode.Other_Alphabetic, combiningLetters)
 }
+
+// combiningLetters are alphabetic since Unicode 16, which Lance follows.
+var combiningLetters = &unicode.RangeTable{R16: []unicode.Range16{{Lo: 0x363, Hi: 0x36f, Stride: 1}, {Lo: 0x1dd3, Hi: 0x1de6, Stride: 1}}}
 
 // splitter makes a token of each run of the characters that belong in one.
 func splitter(belongs func(rune) bool) func(string, func(string, uint32)) {
