@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -122,7 +121,7 @@ func (g *gatherer) pullFrom(ctx context.Context, p *pending) (arrow.RecordBatch,
 // readAhead widens the window by one for each call, from none, so that a small
 // LIMIT reads only its own part. It leaves most of a tight budget to operators.
 func (g *gatherer) readAhead() {
-	slots := budget.SlotsOf(g.ctx)
+	slots, useful := budget.ReadAheadSlots(g.ctx)
 	for len(g.queue) <= g.window && g.next < g.to && slots.TryAcquire() {
 		if g.memory.Grow(aheadBytes) != nil {
 			slots.Release()
@@ -137,7 +136,7 @@ func (g *gatherer) readAhead() {
 			p.err = g.fill(p)
 		}()
 	}
-	g.window = min(g.window+1, runtime.GOMAXPROCS(0), maxAhead)
+	g.window = min(g.window+1, useful, maxAhead)
 	if limit := budget.PoolOf(g.ctx).Limit(); limit > 0 {
 		g.window = min(g.window, int(limit/8/aheadBytes))
 	}

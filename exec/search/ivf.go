@@ -29,6 +29,8 @@ type ivfSearch struct {
 	filterFields []int32
 	// filtersItself is set if the segments carry all the filter's fields.
 	filtersItself bool
+	// wanted are the carried fields that the search and its output read.
+	wanted []int32
 }
 
 func (n *ivfSearch) String() string {
@@ -76,7 +78,7 @@ func (n *ivfSearch) Open(ctx context.Context, env *exec.Env, _ int) (batch.Strea
 func (n *ivfSearch) sources(live []*dataset.RowSet, matches *dataset.RowSet) []vector.Source {
 	sources := make([]vector.Source, len(n.segments))
 	for i, s := range n.segments {
-		sources[i] = vector.Source{Segment: s.model, Allow: func(stored uint64) (dataset.RowID, bool) {
+		sources[i] = vector.Source{Segment: s.model, Wanted: n.wanted, Allow: func(stored uint64) (dataset.RowID, bool) {
 			id, ok := s.listed.Remap(dataset.RowID(stored))
 			return id, ok && (matches == nil || matches.Contains(id)) && live[i].Contains(id)
 		}}

@@ -110,6 +110,9 @@ func (v *vectorSearch) chooseIndex(ctx context.Context, indexes []*index.Index, 
 		return nil, err
 	}
 	for _, candidate := range indexes {
+		if err := openTogether(ctx, v.snapshot, candidate); err != nil {
+			return nil, err
+		}
 		for _, listed := range candidate.Segments {
 			model, err := vector.Open(ctx, v.snapshot, listed)
 			if err != nil {
@@ -159,6 +162,9 @@ func (v *vectorSearch) planArms(ctx context.Context, spec *VectorSpec, indexes [
 		ivf := &ivfSearch{hitNode: hitNode{vectorSearch: v}, segments: segments, filter: spec.Filter, filterFields: spec.FilterFields}
 		// For a target recall the probes follow the share of rows that match, which only a scan tells.
 		ivf.filtersItself = spec.Filter != nil && v.targetRecall == 0 && len(v.carried(segments, spec.FilterFields)) == len(spec.FilterFields)
+		if ivf.wanted = v.carried(segments, spec.Output); ivf.filtersItself {
+			ivf.wanted = append(ivf.wanted, spec.FilterFields...)
+		}
 		if spec.Filter != nil && !ivf.filtersItself {
 			if ivf.inputs, err = scanOf(ctx, spec, covered, dataset.RowIDField); err != nil {
 				return nil, err

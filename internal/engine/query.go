@@ -11,6 +11,7 @@ import (
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/budget"
 	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/store"
 	"github.com/javelin/javelin/planner"
 )
 
@@ -124,6 +125,9 @@ func (e *Engine) begin(ctx context.Context, timeout time.Duration) (context.Cont
 	ctx = budget.WithPool(ctx, e.memory)
 	if e.config.MaxK > 0 {
 		ctx = search.WithMaxK(ctx, e.config.MaxK)
+	}
+	if store.IsRemote(e.store) {
+		ctx = budget.WithRemoteStore(ctx)
 	}
 	if timeout <= 0 {
 		return context.WithCancel(ctx)

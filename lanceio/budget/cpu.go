@@ -52,15 +52,6 @@ func Each(ctx context.Context, n int, work func(i int) error) error {
 	return spread(ctx, n, runtime.GOMAXPROCS(0), SlotsOf(ctx), work)
 }
 
-// Waiting costs little, but the goroutines that do it must still be bounded.
-var waitingSlots = NewSlots(2048)
-
-// Together is Each for work that mostly waits for a remote store, and so takes no CPU slots.
-func Together(ctx context.Context, n int, work func(i int) error) error {
-	const atOnce = 256
-	return spread(ctx, n, atOnce, waitingSlots, work)
-}
-
 func spread(ctx context.Context, n, atOnce int, slots *Slots, work func(i int) error) error {
 	var (
 		next    atomic.Int64

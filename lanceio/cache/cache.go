@@ -172,6 +172,14 @@ func (c *Cache) run(ctx context.Context, key Key, pending *pendingLoad, load fun
 	}
 }
 
+// Capacity returns the bound in bytes.
+func (c *Cache) Capacity() int64 {
+	if c == nil {
+		return 0
+	}
+	return c.capacity
+}
+
 // Stats describes a cache's content and its use so far.
 type Stats struct {
 	Capacity, Bytes, Entries int64

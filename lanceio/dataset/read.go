@@ -74,15 +74,16 @@ func bounded(schema *arrow.Schema, next func(context.Context) (arrow.RecordBatch
 const plannedBytes = batch.TargetBytes * 15 / 16
 
 type fragmentReader struct {
-	schema  *arrow.Schema
-	unread  *roaring.Bitmap
-	bind    func(context.Context) ([]column, error)
-	columns []column
-	ranges  []file.Range
+	snapshot *Snapshot
+	schema   *arrow.Schema
+	unread   *roaring.Bitmap
+	bind     func(context.Context) ([]column, error)
+	columns  []column
+	ranges   []file.Range
 }
 
 func (s *Snapshot) newReader(f *Fragment, live *roaring.Bitmap, fields []int32, projected *arrow.Schema) *fragmentReader {
-	return &fragmentReader{schema: projected, unread: live, bind: func(ctx context.Context) ([]column, error) {
+	return &fragmentReader{snapshot: s, schema: projected, unread: live, bind: func(ctx context.Context) ([]column, error) {
 		return s.bind(ctx, f, fields)
 	}}
 }
@@ -101,11 +102,13 @@ func (r *fragmentReader) next(ctx context.Context) (_ arrow.RecordBatch, err err
 		return nil, err
 	}
 	arrays := make([]arrow.Array, len(r.columns))
-	for i, c := range r.columns {
-		if arrays[i], err = c.Read(ctx, r.ranges...); err != nil {
-			batch.Release(arrays[:i])
-			return nil, err
-		}
+	err = r.snapshot.eachRead(ctx, len(arrays), func(i int) (err error) {
+		arrays[i], err = r.columns[i].Read(ctx, r.ranges...)
+		return err
+	})
+	if err != nil {
+		batch.Release(arrays)
+		return nil, err
 	}
 	r.unread.RemoveRange(uint64(r.ranges[0].Start), uint64(r.ranges[len(r.ranges)-1].End))
 	return batch.New(r.schema, arrays, int(rows)), nil

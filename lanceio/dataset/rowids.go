@@ -81,6 +81,9 @@ func (s *Snapshot) RowIDs(ctx context.Context, fragment uint32, offsets *roaring
 // LiveRows returns the ids of the live rows of those of the fragments that the
 // snapshot has. Nil stands for all fragments.
 func (s *Snapshot) LiveRows(ctx context.Context, fragments *roaring.Bitmap) (*RowSet, error) {
+	if err := s.fetchDeletions(ctx, fragments); err != nil {
+		return nil, err
+	}
 	set := &RowSet{}
 	for id := range roaring.Values(s.fragmentIDs) {
 		if fragments == nil || fragments.Contains(id) {

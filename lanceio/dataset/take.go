@@ -10,6 +10,7 @@ import (
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/budget"
 	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/store"
 )
 
 // Below this many values, waking another thread costs more than it saves.
@@ -40,17 +41,18 @@ func (s *Snapshot) TakeAddrs(ctx context.Context, rows []RowAddr, fields []int32
 	defer batch.Release(pieces)
 	takeGroup := func(g int) error {
 		columns, err := s.bindLive(ctx, groups[g], fields)
-		for i := 0; i < len(columns) && err == nil; i++ {
-			pieces[i*len(groups)+g], err = columns[i].Take(ctx, groups[g].offsets)
+		if err != nil {
+			return err
 		}
-		return err
+		return s.eachRead(ctx, len(columns), func(i int) (err error) {
+			pieces[i*len(groups)+g], err = columns[i].Take(ctx, groups[g].offsets)
+			return err
+		})
 	}
-	if len(rows)*len(fields) >= minParallelValues {
+	if len(rows)*len(fields) >= minParallelValues && !store.IsRemote(s.table.store) {
 		err = budget.Each(ctx, len(groups), takeGroup)
 	} else {
-		for g := 0; g < len(groups) && err == nil; g++ {
-			err = takeGroup(g)
-		}
+		err = s.eachRead(ctx, len(groups), takeGroup)
 	}
 	if err != nil {
 		return nil, err

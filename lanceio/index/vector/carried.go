@@ -95,11 +95,14 @@ func (s *Segment) readCarried(ctx context.Context, field int32, partition int) (
 	return s.carried[field].Read(ctx, s.partitions[partition])
 }
 
+func (s *Segment) carriedCacheKey(field int32, partition int) cache.Key {
+	return cache.Key{Kind: "ivf carried", Path: s.dir, N: int64(field)<<32 | int64(partition)}
+}
+
 // Carried returns a partition's values of a field that the segment Carries. They
 // are cached apart from all others, and need no release.
 func (s *Segment) Carried(ctx context.Context, field int32, partition int) (arrow.Array, error) {
-	key := cache.Key{Kind: "ivf carried", Path: s.dir, N: int64(field)<<32 | int64(partition)}
-	return cache.Get(ctx, s.cache, key, func(ctx context.Context) (arrow.Array, int64, error) {
+	return cache.Get(ctx, s.cache, s.carriedCacheKey(field, partition), func(ctx context.Context) (arrow.Array, int64, error) {
 		values, err := s.readCarried(ctx, field, partition)
 		if err != nil {
 			return nil, 0, s.blame(err)

@@ -31,18 +31,32 @@ func (s *Segment) partition(ctx context.Context, i int) (*partition, error) {
 		if err := memory.Grow(size); err != nil {
 			return nil, 0, err
 		}
-		ids, columns, err := s.readEntries(ctx, i)
+		p, err := s.readPartition(ctx, i)
 		if err != nil {
 			return nil, 0, s.blame(err)
 		}
-		p := &partition{ids: slices.Clone(ids), codes: s.quantizer.codes(columns, s.centroid(i))}
-		if s.graphs != nil {
-			if p.graph, err = s.graphs.read(ctx, i, len(ids)); err != nil {
-				return nil, 0, s.blame(err)
-			}
+		if p.graph != nil {
 			size += p.graph.bytes()
 		}
 		return p, size, nil
+	})
+}
+
+func (s *Segment) readPartition(ctx context.Context, i int) (*partition, error) {
+	p, halves := &partition{}, 1
+	if s.graphs != nil {
+		halves = 2
+	}
+	return p, budget.Together(ctx, halves, func(half int) (err error) {
+		if half == 1 {
+			p.graph, err = s.graphs.read(ctx, i, int(s.Rows(i)))
+			return err
+		}
+		ids, columns, err := s.readEntries(ctx, i)
+		if err == nil {
+			p.ids, p.codes = slices.Clone(ids), s.quantizer.codes(columns, s.centroid(i))
+		}
+		return err
 	})
 }
 
@@ -50,15 +64,12 @@ func (s *Segment) partition(ctx context.Context, i int) (*partition, error) {
 // row. They may share a larger read, so a caller copies what it caches.
 func (s *Segment) readEntries(ctx context.Context, partition int) (ids []uint64, columns [][]byte, err error) {
 	columns = make([][]byte, len(s.columns))
-	err = both(func(first int) error {
-		for i := first; i < len(columns); i += 2 {
-			read, err := s.columns[i].Read(ctx, s.partitions[partition])
-			if err != nil {
-				return err
-			}
+	err = budget.Together(ctx, len(columns), func(i int) error {
+		read, err := s.columns[i].Read(ctx, s.partitions[partition])
+		if err == nil {
 			columns[i] = bytesOf(read)
 		}
-		return nil
+		return err
 	})
 	if err != nil {
 		return nil, nil, err

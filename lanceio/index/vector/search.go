@@ -20,6 +20,8 @@ type Source struct {
 	Allow func(stored uint64) (dataset.RowID, bool)
 	// Passing, if not nil, narrows a partition to the rows that it returns, in ascending order.
 	Passing func(ctx context.Context, partition int) ([]int32, error)
+	// Wanted lists carried fields that the caller will ask for.
+	Wanted []int32
 
 	// asIfAbsent keeps a graph's search from even passing through the rows that it names.
 	asIfAbsent func(stored uint64) bool
@@ -42,15 +44,19 @@ func Search(ctx context.Context, sources []Source, query Query, limits Limits) (
 	defer s.recycle()
 	s.query, s.scanned, s.probed, s.ef = query, 0, 0, max(limits.EF, limits.K)
 	s.best.Reset(limits.K)
+	due := make([]candidate, 0, 32)
 	for i := range sources {
 		source := &sources[i]
 		if dim := source.Segment.dim(); dim != len(query.values) {
 			return nil, 0, source.Segment.blame(errs.New(errs.Corrupt, "it holds vectors of %d values, not %d", dim, len(query.values)))
 		}
 		for _, centroid := range s.nearestPartitions(source.Segment, limits.MinProbes) {
-			if err := s.probe(ctx, source, centroid); err != nil {
-				return nil, 0, err
-			}
+			due = append(due, candidate{source, centroid})
+		}
+	}
+	for i := range due {
+		if err := s.probeAt(ctx, due, i, dueAtOnce); err != nil {
+			return nil, 0, err
 		}
 	}
 	if s.best.Len() < limits.K && limits.MaxProbes > limits.MinProbes {
@@ -148,10 +154,6 @@ func (s *scratch) probe(ctx context.Context, source *Source, centroid Hit) error
 }
 
 func (s *scratch) widen(ctx context.Context, sources []Source, limits Limits) error {
-	type candidate struct {
-		source   *Source
-		centroid Hit
-	}
 	var rest []candidate
 	for i := range sources {
 		ranked := s.nearestPartitions(sources[i].Segment, limits.MaxProbes)
@@ -163,7 +165,7 @@ func (s *scratch) widen(ctx context.Context, sources []Source, limits Limits) er
 	// The first K rows to turn up are seldom the nearest, so go on for as long again.
 	for i, end := 0, len(rest); i < end; i++ {
 		short := s.best.Len() < limits.K
-		if err := s.probe(ctx, rest[i].source, rest[i].centroid); err != nil {
+		if err := s.probeAt(ctx, rest[:end], i, possibleAtOnce); err != nil {
 			return err
 		}
 		if short && s.best.Len() == limits.K {

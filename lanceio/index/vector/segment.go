@@ -15,6 +15,7 @@ import (
 	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/lanceio/file"
 	"github.com/javelin/javelin/lanceio/index"
+	"github.com/javelin/javelin/lanceio/store"
 	"github.com/javelin/javelin/pb/indexpb"
 )
 
@@ -23,6 +24,7 @@ import (
 type Segment struct {
 	model
 	dir        string
+	remote     bool
 	cache      *cache.Cache
 	partitions []file.Range
 	storage    *file.Reader
@@ -51,7 +53,7 @@ func (s *Segment) Exact() bool { return s.quantizer.exact() }
 func Open(ctx context.Context, snapshot *dataset.Snapshot, listed *index.Segment) (*Segment, error) {
 	kept := snapshot.Caches().Index
 	return cache.Get(ctx, kept, cache.Key{Kind: "ivf segment", Path: listed.Dir, Tag: listed.UUID}, func(ctx context.Context) (*Segment, int64, error) {
-		s := &Segment{dir: listed.Dir, cache: kept}
+		s := &Segment{dir: listed.Dir, remote: store.IsRemote(snapshot.Store()), cache: kept}
 		switch err := s.read(ctx, snapshot, listed); {
 		case errs.Is(err, errs.Unsupported):
 			metric, err := MetricOf(ctx, snapshot, listed)
@@ -84,9 +86,12 @@ func (s *Segment) blame(err error) error {
 }
 
 func (s *Segment) read(ctx context.Context, snapshot *dataset.Snapshot, listed *index.Segment) error {
-	var files [2]*file.Reader
+	// Only files is kept, since loaded may hold the global buffers.
+	var files, loaded [2]*file.Reader
 	err := both(func(i int) (err error) {
-		files[i], err = listed.Open(ctx, snapshot, [...]string{modelFile, storageFile}[i])
+		if files[i], err = listed.Open(ctx, snapshot, [...]string{modelFile, storageFile}[i]); err == nil {
+			loaded[i], err = files[i].WithGlobalBuffers(ctx)
+		}
 		return err
 	})
 	if err != nil {
@@ -103,7 +108,7 @@ func (s *Segment) read(ctx context.Context, snapshot *dataset.Snapshot, listed *
 	if err != nil || !known || storageType != "FLAT" && s.metric == Hamming || storageType == "RQ" && graph {
 		return errs.New(errs.Unsupported, "%s under %s", header.Type, header.Metric)
 	}
-	ivf, err := readIVF(ctx, files[0])
+	ivf, err := readIVF(ctx, loaded[0])
 	if err != nil {
 		return err
 	}
@@ -115,13 +120,13 @@ func (s *Segment) read(ctx context.Context, snapshot *dataset.Snapshot, listed *
 			return err
 		}
 	}
-	if ivf, err = readIVF(ctx, s.storage); err != nil {
+	if ivf, err = readIVF(ctx, loaded[1]); err != nil {
 		return err
 	}
 	if s.partitions, err = rangesOf(ivf, s.count(), s.storage.Rows()); err != nil {
 		return err
 	}
-	quantizer, err := kind.open(ctx, &s.model, s.storage)
+	quantizer, err := kind.open(ctx, &s.model, loaded[1])
 	if err != nil {
 		return err
 	}

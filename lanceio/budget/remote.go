@@ -1,0 +1,31 @@
+package budget
+
+import (
+	"context"
+	"runtime"
+)
+
+const waitersAtOnce = 256
+
+// Waiting costs little, but the goroutines that do it must still be bounded.
+var waitingSlots = NewSlots(8 * waitersAtOnce)
+
+// Together is Each for work that mostly waits for a remote store, and so takes no CPU slots.
+func Together(ctx context.Context, n int, work func(i int) error) error {
+	return spread(ctx, n, waitersAtOnce, waitingSlots, work)
+}
+
+type remoteKey struct{}
+
+// WithRemoteStore returns a context whose reads mostly wait.
+func WithRemoteStore(ctx context.Context) context.Context {
+	return context.WithValue(ctx, remoteKey{}, true)
+}
+
+// ReadAheadSlots returns the slots on which to read ahead, and how many are of use to one reader.
+func ReadAheadSlots(ctx context.Context) (*Slots, int) {
+	if ctx.Value(remoteKey{}) != nil {
+		return waitingSlots, waitersAtOnce
+	}
+	return SlotsOf(ctx), runtime.GOMAXPROCS(0)
+}
