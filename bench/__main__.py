@@ -11,6 +11,7 @@ BENCHMARKS = [
     "decoding",
     "indexing",
     "ingest",
+    "s3",
     "search",
     "sql",
     "stream",

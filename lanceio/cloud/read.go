@@ -154,11 +154,6 @@ func (o object) Name() string { return o.store.endpoint + " " + o.store.url() + 
 
 func (o object) IsIndex() bool { return strings.Contains("/"+o.path, "/_indices/") }
 
-func (o object) Tag(ctx context.Context) (string, error) {
-	info, err := o.store.Stat(ctx, o.path)
-	return info.ETag, err
-}
-
 func (o object) Get(ctx context.Context, dst []byte, off int64) (int, string, error) {
 	return o.store.get(ctx, o.path, dst, off)
 }

@@ -125,13 +125,13 @@ func (c *Cache) Doubt(prefix string) {
 	}
 }
 
-func (c *Cache) tagOf(object digest) (tag string, held bool) {
+func (c *Cache) tagOf(object digest) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if o := c.objects[object]; o != nil {
-		return o.tag, true
+		return o.tag
 	}
-	return "", false
+	return ""
 }
 
 func (c *Cache) confirm(object digest, name, tag string) {

@@ -15,9 +15,8 @@ type Object interface {
 	Name() string
 	// IsIndex marks an object that scans should not push out.
 	IsIndex() bool
-	// Tag asks for what changes when the object is replaced.
-	Tag(ctx context.Context) (string, error)
-	// Get fills dst as far as the object reaches, and returns how far that is and the tag.
+	// Get fills dst as far as the object reaches, and returns how far that is and
+	// a tag, which changes when the object is replaced.
 	Get(ctx context.Context, dst []byte, off int64) (n int, tag string, err error)
 }
 
@@ -25,13 +24,8 @@ type Object interface {
 func (c *Cache) Read(ctx context.Context, o Object, dst []byte, off int64) (n int, err error) {
 	name := o.Name()
 	at := key{object: hash(name), isIndex: o.IsIndex()}
-	tag, held := c.tagOf(at.object)
-	if held && tag == "" {
-		if tag, err = o.Tag(ctx); err != nil {
-			return 0, err
-		}
-		c.confirm(at.object, name, tag)
-	}
+	// No block matches until a Get has told this process the object's tag.
+	at.tag = hash(c.tagOf(at.object))
 	// place copies the overlap of dst and some bytes of the object.
 	place := func(data []byte, start int64) {
 		if from := max(off-start, 0); from < int64(len(data)) {
@@ -41,7 +35,6 @@ func (c *Cache) Read(ctx context.Context, o Object, dst []byte, off int64) (n in
 	}
 	first, last := off/blockBytes, (off+int64(len(dst))-1)/blockBytes
 	missingFrom, missingTo := last+1, first
-	at.tag = hash(tag)
 	for at.block = first; at.block <= last; at.block++ {
 		if !c.use(at, func(data []byte) { place(data, at.block*blockBytes) }) {
 			missingFrom, missingTo = min(missingFrom, at.block), at.block+1
