@@ -11,10 +11,17 @@ export GOFLAGS
 VENV_STAMP := .venv/installed-$(firstword $(shell cksum requirements.txt))
 TYPED_PYTHON = $(shell find . -name '*.py' -not -path './.*' -not -name 'test_*' -not -name conftest.py)
 
-.PHONY: build demo venv test test-go test-interop test-full lint generate bench clean
+.PHONY: build dist seaweedfs demo venv test test-go test-interop test-full lint generate bench clean
 
 build:
 	$(GO) build -o bin/javelin ./cmd/javelin
+
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+DIST ?= dist
+
+dist:
+	deploy/archive.sh $(DIST) $(VERSION) $(PLATFORMS)
 
 demo: build
 	bin/javelin demo
@@ -40,8 +47,15 @@ $(JDBC_DRIVER):
 	mvn --quiet --batch-mode org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy -Dmdep.stripVersion \
 		-Dartifact=org.apache.arrow:flight-sql-jdbc-driver:18.3.0 -DoutputDirectory=$(@D)
 
-# The tests that `test` leaves out, which need a JDK 17 and Maven.
-test-full: build venv $(JDBC_DRIVER)
+SEAWEEDFS := .cache/seaweedfs/bin/weed
+
+seaweedfs: $(SEAWEEDFS)
+
+$(SEAWEEDFS):
+	micromamba create --quiet --yes --prefix $(CURDIR)/.cache/seaweedfs --override-channels --channel conda-forge seaweedfs=4.18
+
+# The tests that `test` leaves out, which need a JDK 17, Maven and micromamba.
+test-full: build venv seaweedfs $(JDBC_DRIVER)
 	$(PY) -m pytest -m full
 
 bin/staticcheck: internal/tools/go.mod
@@ -59,7 +73,7 @@ lint: venv bin/staticcheck
 	$(PY) -m mypy $(TYPED_PYTHON)
 
 # ARGS picks benchmarks and sizes, as in: make bench ARGS='search --rows 100000'
-bench: build venv
+bench: build venv seaweedfs
 	$(PY) -m bench $(ARGS)
 
 generate:

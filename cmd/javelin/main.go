@@ -18,6 +18,7 @@ type commands struct {
 	Import  importCommand  `cmd:"" help:"Stream local Parquet, CSV or JSON Lines files into a table."`
 	Demo    demoCommand    `cmd:"" help:"Serve a sample table, and run a scan and a search on it."`
 	User    userCommand    `cmd:"" help:"Edit the users and rights of an auth file."`
+	Health  healthCommand  `cmd:"" help:"Succeed if a running server is healthy."`
 	Version versionCommand `cmd:"" help:"Print the build, the Lance file versions and the SIMD level."`
 }
 
