@@ -4,11 +4,30 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"log/slog"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/javelin/javelin/internal/access"
 )
+
+// BenchmarkGuard shows what a login, metrics and logging add to each call.
+func BenchmarkGuard(b *testing.B) {
+	g := startGuarded(b, Config{})
+	config := Config{Logger: slog.New(slog.DiscardHandler)}
+	s := newService(g.server.engine, must(access.Open(g.authFile, nil, time.Hour, config.Logger)), config)
+	handler := s.guard("DoGet", func(any, grpc.ServerStream) error { return nil })
+	stream := &call{ctx: metadata.NewIncomingContext(b.Context(), metadata.Pairs("authorization", "Bearer "+g.tokens["reader"]))}
+	b.ReportAllocs()
+	for b.Loop() {
+		must(0, handler(s, stream))
+	}
+}
 
 // BenchmarkRoundTrip shows what the protocol adds to a statement. Client and
 // server share the process.

@@ -7,9 +7,12 @@ import select
 import subprocess
 import sys
 import termios
+import threading
 import time
 
+import pyarrow as pa
 import pytest
+from pyarrow import flight
 
 # Makes the terminal the shell's own, so that Ctrl-C signals it.
 ATTACH = "import fcntl, os, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); os.execv(sys.argv[1], sys.argv[1:])"
@@ -101,3 +104,29 @@ def test_a_script_stops_at_its_first_error(javelin_bin, items_root):
         assert (result.returncode, result.stdout) == (0, "a\n;\nb\n11\n")
     result = run(script="SELECT 1 AS a; SELECT nothing; SELECT 2 AS b;")
     assert (result.returncode, result.stdout) == (1, "a\n1\n") and "nothing" in result.stderr
+
+
+def test_a_slow_statement_shows_index_builds(javelin_bin, tmp_path):
+    seen = threading.Event()
+
+    class Building(flight.FlightServerBase):
+        def get_flight_info(self, context, descriptor):
+            if b"CREATE INDEX" in descriptor.command:
+                seen.wait(60)
+            return flight.FlightInfo(pa.schema([]), descriptor, [], app_metadata=b'{"rows_affected": 0}')
+
+        def do_get(self, context, ticket):
+            return flight.RecordBatchStream(pa.table({"name": ["i"], "stage": ["train"], "done": [1], "total": [4]}))
+
+    with Building("grpc://127.0.0.1:0") as server:
+        terminal = Terminal([javelin_bin, "sql", f"grpc://127.0.0.1:{server.port}"], tmp_path)
+        try:
+            os.write(terminal.fd, b"CREATE INDEX i ON t (v);\r")
+            terminal.wait_for('"i": train 25%')
+            seen.set()
+            assert terminal.wait_for("OK") == "\r\x1b[K"
+        finally:
+            seen.set()
+            terminal.process.kill()
+            terminal.process.wait()
+            os.close(terminal.fd)

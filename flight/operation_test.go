@@ -1,0 +1,97 @@
+package flight
+
+import (
+	"context"
+	"io"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/grpc/codes"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+)
+
+func (f fixture) drain(ctx context.Context, ticket []byte) error {
+	stream, err := f.Client.Client.DoGet(ctx, &pb.Ticket{Ticket: ticket})
+	for err == nil {
+		_, err = stream.Recv()
+	}
+	if err == io.EOF {
+		return nil
+	}
+	return err
+}
+
+func TestOverloadIsRefusedAndSparesSearches(t *testing.T) {
+	f := start(t, Config{Limits: Limits{ConcurrentQueries: 1, QueueTimeout: 20 * time.Millisecond}})
+	search := []byte("SELECT _distance FROM vector_search('items', 'vec', [" + strings.Repeat("0.5, ", 31) + "0.5])")
+	must(0, f.drain(t.Context(), search))
+
+	reading := f.store.stall()
+	ctx, cancel := context.WithCancel(t.Context())
+	var scan sync.WaitGroup
+	scan.Go(func() { expectCode(t, f.drain(ctx, []byte("SELECT sum(price) FROM items")), codes.Canceled) })
+	<-reading
+	expectCode(t, f.drain(t.Context(), []byte("SELECT 1")), codes.ResourceExhausted)
+	expectCode(t, f.drain(t.Context(), search), codes.OK)
+	cancel()
+	scan.Wait()
+	f.server.Shutdown(t.Context())
+	for class, load := range f.server.engine.Stats().Loads {
+		if load.Open != 0 || load.Running != 0 || load.Waiting != 0 || (load.Refused == 1) != (class == "general") {
+			t.Errorf("%s ends with %+v", class, load)
+		}
+	}
+}
+
+func TestStalledClientsHoldNoPlace(t *testing.T) {
+	g := startGuarded(t, Config{Limits: Limits{ConcurrentQueries: 1, OpenQueries: 3, QueueTimeout: time.Minute}})
+	stallReader := func() error {
+		stream := must(g.Client.Client.DoGet(g.as("owner"), &pb.Ticket{Ticket: []byte("FROM range(1000000000)")}))
+		_, err := stream.Recv()
+		return err
+	}
+	put := must(g.Client.Client.DoPut(g.as("owner")))
+	for _, message := range upload("DoPut", "", ledgerPath).requests {
+		must(0, put.SendMsg(message))
+	}
+	for g.server.engine.Stats().Loads["general"].Open == 0 {
+		time.Sleep(time.Millisecond)
+	}
+	expectCode(t, stallReader(), codes.OK)
+	expectCode(t, stallReader(), codes.OK)
+	expectCode(t, stallReader(), codes.ResourceExhausted)
+}
+
+func TestHealthNeedsNoLoginAndFollowsTheDrain(t *testing.T) {
+	g := startGuarded(t, Config{})
+	client := healthpb.NewHealthClient(g.conn)
+	if got := must(client.Check(t.Context(), &healthpb.HealthCheckRequest{})); got.Status != healthpb.HealthCheckResponse_SERVING {
+		t.Errorf("got %v", got)
+	}
+	_, err := client.Check(t.Context(), &healthpb.HealthCheckRequest{Service: "other"})
+	expectCode(t, err, codes.NotFound)
+	watch := must(client.Watch(t.Context(), &healthpb.HealthCheckRequest{}))
+	must(watch.Recv())
+	g.server.Shutdown(t.Context()) // would never return if the watch held it up
+	if got := must(watch.Recv()); got.Status != healthpb.HealthCheckResponse_NOT_SERVING {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestAnOutlineHasNoLiterals(t *testing.T) {
+	for sql, want := range map[string]string{
+		`SELECT a1, "it's 1" FROM t WHERE k = 'se''cret' AND n IN (12.5, -3) AND p = $1`: `SELECT a1, "it's 1" FROM t WHERE k = ? AND n IN (?, -?) AND p = $1`,
+		`SELECT e'se\'cret', date'secret', x -- secret` + "\nFROM t":                     "SELECT ?, date?, x ?\nFROM t",
+		`SELECT $a$ $$ secret $a$`:                        `SELECT ?`,
+		`SELECT /* /* a */ secret */ 1`:                   `SELECT ?`,
+		`SELECT 'secret`:                                  `SELECT ?`,
+		`SELECT '` + strings.Repeat("secret", 1000) + `'`: `SELECT ?`,
+	} {
+		if got := outline(sql); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

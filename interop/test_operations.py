@@ -1,0 +1,111 @@
+"""Limits, metrics, logs and the drain of `javelin serve`."""
+
+import json
+import re
+import subprocess
+import time
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from pyarrow import flight
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+VECTOR = [0.5] * 32
+
+
+def fetch(client, sql):
+    return client.do_get(flight.Ticket(sql)).read_all()
+
+
+def scrape(server, page):
+    address = re.search(r"(http://[\d.:]+)/metrics", server.log())[1]
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{address}/{page}") as answer:
+        return answer.read().decode()
+
+
+def put(client, table, rows):
+    writer, _ = client.do_put(flight.FlightDescriptor.for_path(table), rows.schema)
+    with writer:
+        writer.write(rows)
+
+
+def test_limits_of_a_statement(serve, items_root):
+    client = serve(items_root, "--max-sql-size", "1KiB", "--max-sql-depth", 5, "--max-k", 20).flight()
+    search = f"FROM vector_search('items', 'vec', {VECTOR}, k => {{}})"
+    ordered = f"FROM items ORDER BY vec <-> {VECTOR} LIMIT {{}}"
+    for within, beyond, message in [
+        ("SELECT 1".ljust(1024), "SELECT 1".ljust(1025), "limit is 1024"),
+        ("SELECT (((((1)))))", "SELECT ((((((1))))))", "more than 5 levels"),
+        (search.format(20), search.format(21), "--max-k"),
+        (ordered.format(20), ordered.format(21), "--max-k"),
+    ]:
+        assert fetch(client, within).num_rows > 0
+        with pytest.raises(pa.ArrowInvalid, match=message):
+            fetch(client, beyond)
+
+
+@pytest.mark.parametrize(("flag", "message"), [("--memory-limit", "smaller batches"), ("--max-message-size", "larger")])
+def test_limits_of_an_upload(serve, tmp_path, flag, message):
+    client = serve(tmp_path, flag, "32MiB").flight()
+    with pytest.raises(pa.ArrowInvalid, match=message):
+        put(client, "t", pa.table({"x": pa.repeat(1, 5_000_000)}))
+    put(client, "t", pa.table({"x": [1]}))
+    assert fetch(client, "FROM t").num_rows == 1
+
+
+def test_endpoints_outnumber_places(serve, items_root):
+    server = serve(items_root, "--max-concurrent-queries", 1)
+    connection = server.adbc(db_kwargs={"adbc.flight.sql.rpc.call_header.javelin-partitions": "12"})
+    with connection.cursor() as cursor:
+        cursor.execute("FROM items")
+        assert sorted(cursor.fetch_arrow_table()["id"].to_pylist()) == list(range(4000))
+
+
+def test_metrics_and_the_slow_query_log(serve, items_root):
+    server = serve(items_root, "--metrics-listen", "127.0.0.1:0", "--log-format", "json", "--slow-query", "1ns")
+    fetch(server.flight(), "SELECT id FROM items WHERE name <> 'private'")
+    with pytest.raises(KeyError):
+        fetch(server.flight(), "FROM absent")
+    text = scrape(server, "metrics")
+    samples = dict(line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
+    assert samples['javelin_calls_total{code="OK",method="DoGet"}'] == "1"
+    assert samples['javelin_calls_total{code="NotFound",method="DoGet"}'] == "1"
+    assert samples["javelin_rows_sent_total"] == "4000"
+    assert samples["javelin_memory_used_bytes"] == samples['javelin_queries_open{class="general"}'] == "0"
+    manual = (DOCS / "operations.md").read_text()
+    assert [name for name in re.findall(r"# TYPE (javelin_\w+)", text) if name not in manual] == []
+    slow = next(entry for entry in map(json.loads, server.log().splitlines()) if entry["msg"] == "slow query")
+    assert (slow["sql"], slow["rows"]) == ("SELECT id FROM items WHERE name <> ?", 4000) and slow["bytes_read"] > 0
+
+
+def test_sigterm_lets_a_stream_finish(serve, tmp_path):
+    server = serve(tmp_path, "--metrics-listen", "127.0.0.1:0")
+    reader = server.flight().do_get(flight.Ticket("FROM range(10000000)"))
+    rows = reader.read_chunk().data.num_rows
+    assert scrape(server, "healthz") == "ok\n"
+    server.process.terminate()
+    with pytest.raises(urllib.error.HTTPError, match="503"):
+        for _ in range(600):
+            scrape(server, "healthz")
+            time.sleep(0.05)
+    assert rows + reader.read_all().num_rows == 10_000_000
+    assert server.process.wait(60) == 0
+
+
+def test_the_drain_has_an_end(serve, tmp_path):
+    server = serve(tmp_path, "--drain-time", "100ms")
+    reader = server.flight().do_get(flight.Ticket("FROM range(10000000000)"))
+    reader.read_chunk()
+    server.process.terminate()
+    assert server.process.wait(20) == 0
+    with pytest.raises(flight.FlightError):
+        reader.read_all()
+
+
+def test_every_flag_is_documented(javelin_bin):
+    usage = subprocess.run([javelin_bin, "serve", "--help"], capture_output=True, text=True, check=True).stdout
+    flags = set(re.findall(r"^ +(--[a-z-]+)", usage, re.MULTILINE))
+    assert flags == set(re.findall(r"^\| `(--[a-z-]+)", (DOCS / "operations.md").read_text(), re.MULTILINE))
