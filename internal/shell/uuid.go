@@ -2,24 +2,21 @@ package shell
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/javelin/javelin/lanceio/batch"
 )
 
-// spellUUIDs turns UUID columns into text. It goes by their metadata, because
-// registering the extension type would change how a server in this process decodes uploads.
+// spellUUIDs turns UUID columns into text.
 func spellUUIDs(rows batch.Stream) batch.Stream {
 	fields := rows.Schema().Fields()
 	var uuids []int
 	for c, field := range fields {
-		name, _ := field.Metadata.GetValue(ipc.ExtensionTypeKeyName)
-		if name == "arrow.uuid" && arrow.TypeEqual(field.Type, &arrow.FixedSizeBinaryType{ByteWidth: 16}) {
+		if _, ok := field.Type.(*extensions.UUIDType); ok {
 			fields[c], uuids = arrow.Field{Name: field.Name, Type: arrow.BinaryTypes.String, Nullable: true}, append(uuids, c)
 		}
 	}
@@ -30,14 +27,14 @@ func spellUUIDs(rows batch.Stream) batch.Stream {
 	return batch.Map(rows, schema, func(_ context.Context, b arrow.RecordBatch) (arrow.RecordBatch, error) {
 		columns := append([]arrow.Array(nil), b.Columns()...)
 		for _, c := range uuids {
-			columns[c] = uuidTexts(columns[c].(*array.FixedSizeBinary))
+			columns[c] = uuidTexts(columns[c].(*extensions.UUIDArray))
 			defer columns[c].Release()
 		}
 		return array.NewRecordBatch(schema, columns, b.NumRows()), nil
 	})
 }
 
-func uuidTexts(uuids *array.FixedSizeBinary) arrow.Array {
+func uuidTexts(uuids *extensions.UUIDArray) arrow.Array {
 	texts := array.NewStringBuilder(memory.DefaultAllocator)
 	defer texts.Release()
 	for i := range uuids.Len() {
@@ -45,8 +42,7 @@ func uuidTexts(uuids *array.FixedSizeBinary) arrow.Array {
 			texts.AppendNull()
 			continue
 		}
-		u := uuids.Value(i)
-		texts.Append(fmt.Sprintf("%x-%x-%x-%x-%x", u[:4], u[4:6], u[6:8], u[8:10], u[10:]))
+		texts.Append(uuids.Value(i).String())
 	}
 	return texts.NewArray()
 }
