@@ -180,7 +180,7 @@ func (v *vectorSearch) planArms(ctx context.Context, spec *VectorSpec, indexes [
 	}
 	if !rest.IsEmpty() {
 		flat := &flatSearch{hitNode{vectorSearch: v}}
-		if flat.inputs, err = scanOf(ctx, spec, rest, dataset.RowIDField, spec.Field); err != nil {
+		if flat.inputs, err = scanOf(ctx, spec, rest, dataset.RowIDField, v.column.Stored()); err != nil {
 			return nil, err
 		}
 		arms = append(arms, flat)

@@ -45,7 +45,7 @@ func (v *vectorSearch) rescore(ctx context.Context, query vector.Query, hits []v
 	}
 	distances := make([]float32, rows)
 	for run := range slices.Chunk(hits, rows) {
-		b, err := v.snapshot.Take(ctx, idsOf(run), []int32{v.column.Field.ID})
+		b, err := v.snapshot.Take(ctx, idsOf(run), []int32{v.column.Stored()})
 		if err != nil {
 			return nil, err
 		}

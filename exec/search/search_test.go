@@ -223,7 +223,7 @@ func TestBadRequests(t *testing.T) {
 		"element 2 of the query vector is NaN":                func(s *VectorSpec) { s.Queries = [][]float32{{1, float32(math.NaN())}} },
 		"all zeros":                                           func(s *VectorSpec) { s.Metric = "cosine" },
 		`unknown metric "taxi"`:                               func(s *VectorSpec) { s.Metric = "taxi" },
-		`column "id" is of type BIGINT`:                       func(s *VectorSpec) { s.Field = s.Output[0] },
+		`column "id" is of type int64`:                        func(s *VectorSpec) { s.Field = s.Output[0] },
 		"k is -1":                                             func(s *VectorSpec) { s.K = count(-1) },
 		"refine_factor is 0":                                  func(s *VectorSpec) { s.RefineFactor = count(0) },
 		"nprobes is 5 but max_nprobes is 4":                   func(s *VectorSpec) { s.NProbes, s.MaxNProbes = count(5), count(4) },

@@ -84,7 +84,7 @@ func (x *Index) checkSegments() error {
 	for _, s := range x.Segments {
 		fault := ""
 		switch {
-		case !slices.Equal(s.Keys, first.Keys) || !slices.Equal(s.Included, first.Included):
+		case !slices.Equal(s.Keys, first.Keys):
 			fault = "its segments are on different columns"
 		case s.Kind != first.Kind && s.Details != nil && first.Details != nil || s.Kind == Vector && !sameVectorType(s, first):
 			fault = "its segments are of different types"
@@ -112,9 +112,10 @@ func (x *Index) Describe(ctx context.Context, snapshot *dataset.Snapshot) (Descr
 	}
 	d := Description{
 		Index: x, Type: details.typeName, TypeURL: details.typeURL, Details: details.json,
-		Keys: first.Keys, Included: first.Included, SizeKnown: true,
+		Keys: first.Keys, Included: slices.Clone(first.Included), SizeKnown: true,
 	}
 	for _, segment := range x.Segments {
+		d.Included = slices.DeleteFunc(d.Included, func(id int32) bool { return !slices.Contains(segment.Included, id) })
 		d.Rows += liveRows(snapshot, segment.Fragments)
 		size, known := segment.Size()
 		d.Size, d.SizeKnown = d.Size+size, d.SizeKnown && known

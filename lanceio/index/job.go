@@ -59,9 +59,10 @@ type Builder func(context.Context, *Job) (details proto.Message, version int32, 
 // Run builds the segment and returns its entry for the manifest. Unless that is
 // committed, the caller must Discard the job, after a failure too.
 func (j *Job) Run(ctx context.Context, build Builder) (_ *tablepb.IndexMetadata, err error) {
+	declared := declaration(j.Snapshot.Schema(), j.Included)
 	j.stored = &tablepb.IndexMetadata{
 		Uuid: dataset.NewUUID(), Name: j.Name, DatasetVersion: j.Snapshot.Version(),
-		Fields: append([]int32{j.Key.ID}, j.Included...), CoveringFields: j.Included,
+		Fields: append([]int32{j.Key.ID}, declared...), CoveringFields: declared,
 	}
 	if j.dir, err = j.Snapshot.IndexDir(j.stored); err != nil {
 		return nil, err

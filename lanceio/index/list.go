@@ -86,7 +86,7 @@ func newSegment(snapshot *dataset.Snapshot, stored *tablepb.IndexMetadata, reuse
 	}
 	s = &Segment{
 		Name: stored.Name, UUID: dataset.FormatUUID(stored.Uuid), Kind: kindOf(stored),
-		Keys: stored.Fields[:keys:keys], Included: stored.CoveringFields,
+		Keys: stored.Fields[:keys:keys], Included: outermost(snapshot.Schema(), stored.CoveringFields),
 		Version: stored.GetIndexVersion(), Details: stored.IndexDetails,
 		Fragments: roaring.New(), Proto: stored,
 	}

@@ -124,6 +124,7 @@ func BuildSegment(ctx context.Context, base *dataset.Snapshot, name string, frag
 		return nil, err
 	}
 	job := jobLike(base, x.Segments[0])
+	job.Included = x.Included()
 	for _, id := range fragments {
 		if base.Fragment(id) == nil {
 			return nil, errs.New(errs.Invalid, "table %s has no fragment %d; table_files lists them", base.Table().Path(), id)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/javelin/javelin/lanceio/dataset"
 	"github.com/javelin/javelin/lanceio/index"
+	"github.com/javelin/javelin/lanceio/index/vector"
 )
 
 // OptimizeMode says how OptimizeIndexes takes in an index's unindexed rows.
@@ -57,13 +58,15 @@ func (b *builds) optimize(ctx context.Context, x *index.Index, mode OptimizeMode
 	// The model of the largest segment is the one under which most entries can be kept.
 	largest := slices.MaxFunc(x.Segments, func(p, q *index.Segment) int { return int(b.rowsOf(p.Fragments) - b.rowsOf(q.Fragments)) })
 	job, replaced := jobLike(b.base, largest), segmentsNamed(b.base, x.Name)
-	job.Fragments = roaring.AndNot(b.base.FragmentIDs(), x.Fragments())
+	job.Included, job.Fragments = x.Included(), roaring.AndNot(b.base.FragmentIDs(), x.Fragments())
 	switch mode {
 	case Retrain:
 		job.Retrain, job.Fragments = true, b.base.FragmentIDs()
 	case Merge:
 		if job.Fragments.IsEmpty() && len(x.Segments) == 1 && !b.hasDeadEntries(largest) {
-			return nil
+			if whole, err := b.carriesAll(ctx, largest); whole || err != nil {
+				return err
+			}
 		}
 		job.Merge = slices.DeleteFunc(slices.Clone(x.Segments), func(s *index.Segment) bool { return s.Fragments.IsEmpty() })
 		job.Rebalance = true
@@ -81,6 +84,15 @@ func (b *builds) optimize(ctx context.Context, x *index.Index, mode OptimizeMode
 		}
 	}
 	return b.add(ctx, largest.Kind, job, replaced)
+}
+
+// carriesAll is false once another program has renamed or added a field inside an included struct.
+func (b *builds) carriesAll(ctx context.Context, listed *index.Segment) (bool, error) {
+	if listed.Kind != index.Vector || len(listed.Included) == 0 {
+		return true, nil
+	}
+	segment, err := vector.Open(ctx, b.base, listed)
+	return err == nil && !slices.ContainsFunc(listed.Included, func(id int32) bool { return !segment.Carries(b.base, listed, id) }), err
 }
 
 func (b *builds) rowsOf(fragments *roaring.Bitmap) (rows int64) {

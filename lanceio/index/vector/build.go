@@ -122,7 +122,7 @@ func (b *build) gather(ctx context.Context) error {
 		}
 	}
 	assigner := newAssigner(&b.model)
-	return b.job.Scan(ctx, fresh, append([]int32{b.job.Key.ID}, b.job.Included...), func(rows arrow.RecordBatch) error {
+	return b.job.Scan(ctx, fresh, append([]int32{b.column.Stored()}, b.job.Included...), func(rows arrow.RecordBatch) error {
 		vectors, owners := b.column.indexable(rows.Column(1))
 		ids := make([]dataset.RowID, len(owners))
 		for i, old := 0, idsOf(rows); i < len(ids); i++ {

@@ -74,7 +74,7 @@ func drawTrials(ctx context.Context, snapshot *dataset.Snapshot, listed *index.S
 		trials[i] = trial{self: id, query: queries[i]}
 	}
 	exact := NewExact(column, queries, k+1, nil)
-	err = (&index.Job{Snapshot: snapshot}).Scan(ctx, listed.Fragments, []int32{column.Field.ID}, func(b arrow.RecordBatch) error {
+	err = (&index.Job{Snapshot: snapshot}).Scan(ctx, listed.Fragments, []int32{column.Stored()}, func(b arrow.RecordBatch) error {
 		return exact.Offer(ctx, idsOf(b), b.Column(1))
 	})
 	for i, hits := range exact.Lists() {

@@ -88,7 +88,7 @@ func (s *Segment) findCarried() error {
 func (s *Segment) Carries(snapshot *dataset.Snapshot, listed *index.Segment, id int32) bool {
 	column, stored := s.carried[id]
 	field := snapshot.Schema().ByID(id)
-	return stored && field != nil && slices.Contains(listed.Included, id) && arrow.TypeEqual(column.dataType, field.Arrow.Type)
+	return stored && field != nil && listed.Declares(field) && arrow.TypeEqual(column.dataType, field.Arrow.Type)
 }
 
 func (s *Segment) readCarried(ctx context.Context, field int32, partition int) (arrow.Array, error) {

@@ -24,6 +24,11 @@ type Column struct {
 // NewColumn refuses a field that holds no vectors. The metric is Hamming for bytes, and else L2.
 func NewColumn(field *schema.Field) (Column, error) {
 	c, t := Column{Field: field}, field.Arrow.Type
+	for above := field.Parent; above != nil; above = above.Parent {
+		if above.Arrow.Type.ID() != arrow.STRUCT {
+			return c, errs.New(errs.Invalid, "%q lies inside a list; name a column of vectors, or such a field of a struct", field.Path())
+		}
+	}
 	if t.ID() == arrow.LIST || t.ID() == arrow.LARGE_LIST {
 		list := t.(arrow.ListLikeType)
 		if arrow.IsFloating(list.Elem().ID()) {
@@ -54,6 +59,15 @@ func (c Column) Under(metric Metric) (Column, error) {
 	return c, nil
 }
 
+// Stored returns the id of the top-level field to read: the column's own, or that of the struct around it.
+func (c Column) Stored() int32 {
+	field := c.Field
+	for field.Parent != nil {
+		field = field.Parent
+	}
+	return field.ID
+}
+
 // VectorBytes returns the memory of one vector.
 func (c Column) VectorBytes() int { return 4 * c.dim() }
 
@@ -80,15 +94,18 @@ func MultiQuery(parts []Query) Query { return Query{metric: parts[0].metric, par
 // Vectors is an array of a Column, with its elements ready to be measured.
 type Vectors struct {
 	rows, lists arrow.Array
+	structs     []arrow.Array  // those around rows that have nulls
 	ranges      array.ListLike // nil unless a row holds several
 	first       int64
 	values      []float32
 	dim         int
 }
 
-// Vectors borrows an array of the column's type.
-func (c Column) Vectors(rows arrow.Array) Vectors {
-	v := Vectors{rows: rows, lists: rows, dim: c.dim()}
+// Vectors borrows an array of the Stored field.
+func (c Column) Vectors(stored arrow.Array) Vectors {
+	v := Vectors{dim: c.dim()}
+	rows := v.descend(stored, c.Field)
+	v.rows, v.lists = rows, rows
 	count := int64(rows.Len())
 	if c.Multi && count > 0 {
 		v.ranges = rows.(array.ListLike)
@@ -102,10 +119,26 @@ func (c Column) Vectors(rows arrow.Array) Vectors {
 	return v
 }
 
+// descend returns the array of a field, given that of its top-level field.
+func (v *Vectors) descend(stored arrow.Array, field *schema.Field) arrow.Array {
+	if field.Parent == nil {
+		return stored
+	}
+	around := v.descend(stored, field.Parent).(*array.Struct)
+	if around.NullN() > 0 {
+		v.structs = append(v.structs, around)
+	}
+	return around.Field(slices.Index(field.Parent.Children, field))
+}
+
+func (v Vectors) rowIsNull(row int) bool {
+	return v.rows.IsNull(row) || slices.ContainsFunc(v.structs, func(around arrow.Array) bool { return around.IsNull(row) })
+}
+
 // span returns which of the vectors belong to a row.
 func (v Vectors) span(row int) (from, to int) {
 	switch {
-	case v.rows.IsNull(row):
+	case v.rowIsNull(row):
 		return 0, 0
 	case v.ranges == nil:
 		return row, row + 1
@@ -127,8 +160,8 @@ func (v Vectors) Measure(out []float32, query Query, from int) {
 		return
 	}
 	query.distances(out, v.values[from*v.dim:])
-	for i := 0; i < len(out) && v.rows.NullN() > 0; i++ {
-		if v.rows.IsNull(from + i) {
+	for i := 0; i < len(out) && (v.rows.NullN() > 0 || v.structs != nil); i++ {
+		if v.rowIsNull(from + i) {
 			out[i] = noDistance
 		}
 	}

@@ -77,7 +77,7 @@ func (b *build) addCentroids(ctx context.Context, ids []dataset.RowID, k int) er
 }
 
 func (b *build) vectorsOf(ctx context.Context, ids []dataset.RowID) (vectors []float32, owners []int32, err error) {
-	rows, err := b.job.Snapshot.Take(ctx, ids, []int32{b.job.Key.ID})
+	rows, err := b.job.Snapshot.Take(ctx, ids, []int32{b.column.Stored()})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -61,7 +61,7 @@ func (s *sample) read(ctx context.Context, snapshot *dataset.Snapshot, column Co
 				offsets.Add(uint32(at))
 			}
 		}
-		rows, err := snapshot.Read(ctx, id, offsets, []int32{dataset.RowIDField, column.Field.ID})
+		rows, err := snapshot.Read(ctx, id, offsets, []int32{dataset.RowIDField, column.Stored()})
 		if err != nil {
 			return err
 		}
