@@ -30,7 +30,9 @@ func (*ivfSearch) searchesIndex() {}
 // Indexed reports whether all rows of a plan come from searches that use an index.
 func Indexed(n exec.Node) bool {
 	inputs := n.Children()
-	switch n.(type) {
+	switch n := n.(type) {
+	case *textSearch:
+		return n.indexed()
 	case indexSearch:
 		return true
 	case *topK: // its other inputs cover the rows that are not indexed yet

@@ -121,6 +121,9 @@ func planTextArm(ctx context.Context, spec *TextSpec) (_ *textSearch, err error)
 	if n.k, n.query, err = spec.settle(spec.Query); err != nil {
 		return nil, err
 	}
+	if err := checkK(ctx, n.k); err != nil {
+		return nil, err
+	}
 	for _, id := range spec.Fields {
 		field := spec.Snapshot.Schema().ByID(id)
 		if field == nil {
@@ -151,6 +154,10 @@ var textSchema = arrow.NewSchema([]arrow.Field{rankedID, rankedScore}, nil)
 func (n *textSearch) Schema() *arrow.Schema { return textSchema }
 func (n *textSearch) Children() []exec.Node { return n.inputs }
 func (n *textSearch) Parts() int            { return 1 }
+
+func (n *textSearch) indexed() bool {
+	return !slices.ContainsFunc(n.columns, func(c *text.Column) bool { return c.Index == "" })
+}
 
 func (n *textSearch) String() string {
 	line := "TextSearch"

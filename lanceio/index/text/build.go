@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/lanceio/index"
 	"github.com/javelin/javelin/pb/tablepb"
 )
@@ -25,6 +26,9 @@ const (
 	// partitionMiB is the memory after which the rows so far are written as a partition.
 	partitionMiB = 512
 )
+
+// CanExtend reports whether a segment that Build writes may stand beside this one.
+func CanExtend(segment *index.Segment) bool { return segment.Version == formatVersion }
 
 // Build is the index.Builder of text indexes. It reads every row that the
 // segment covers from the table, so deleted rows leave the statistics.
@@ -67,6 +71,10 @@ func (w *builder) configure(ctx context.Context) (err error) {
 		like, err := openSegment(ctx, job.LikeSnapshot, job.Like)
 		if err != nil {
 			return err
+		}
+		if !CanExtend(job.Like) && job.Remap != nil {
+			// Its fellow segments might keep their layout.
+			return errs.New(errs.Unsupported, "a text index of version %d cannot be remapped", job.Like.Version)
 		}
 		p := like.params
 		p.BlockSize = blockSize

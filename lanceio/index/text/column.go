@@ -146,5 +146,9 @@ func (c *Column) indexInMemory(ctx context.Context, field int32, stretches []str
 		}
 	}
 	p, lists := rows.finish()
+	if c.analyzer.BlockSize == wideBlockSize {
+		p.lengths = coarsened(p.lengths)
+		lists.lengths = p.lengths
+	}
 	return p, p.size() + 8*(p.tokens+int64(len(lists.spans)+len(lists.all.positions))), nil
 }

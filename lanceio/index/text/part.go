@@ -7,6 +7,7 @@ package text
 import (
 	"context"
 	"math"
+	"math/bits"
 
 	"github.com/javelin/javelin/lanceio/dataset"
 	"github.com/javelin/javelin/lanceio/index/text/internal/fst"
@@ -30,6 +31,16 @@ type part struct {
 }
 
 func (p *part) size() int64 { return int64(12*len(p.rows) + len(p.terms.Bytes())) }
+
+// coarsened keeps the top four bits of each length, as an index of wide blocks does when it scores.
+func coarsened(lengths []uint32) []uint32 {
+	coarse := make([]uint32, len(lengths))
+	for i, length := range lengths {
+		spare := max(bits.Len32(length)-4, 0)
+		coarse[i] = length >> spare << spare
+	}
+	return coarse
+}
 
 // find returns nil for a term that no document holds.
 func (p *part) find(ctx context.Context, term string, withPositions bool) (*postings, error) {

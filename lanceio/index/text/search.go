@@ -82,12 +82,16 @@ func (c *Column) Prepare(q Query) (*Search, error) {
 	if len(q.Text) > maxQueryBytes {
 		return nil, errs.New(errs.Exhausted, "the text query has %d bytes; the limit is %d", len(q.Text), maxQueryBytes)
 	}
-	s, tokens := &Search{column: c, query: q}, 0
+	s, tokens, atStart := &Search{column: c, query: q}, 0, map[string]bool{}
 	c.analyzer.split(q.Text, func(token string, position uint32) {
 		if tokens++; tokens > maxTerms {
 			return
 		}
-		if text, kept := c.analyzer.term(token); kept {
+		// N-grams share one position, and a repeated one counts once.
+		if text, kept := c.analyzer.term(token); kept && (position > 0 || !atStart[text]) {
+			if position == 0 {
+				atStart[text] = true
+			}
 			s.words = append(s.words, word{text: text, position: position})
 		}
 	})

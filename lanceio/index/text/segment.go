@@ -168,6 +168,9 @@ func (s *segment) openPart(ctx context.Context, snapshot *dataset.Snapshot, list
 		for _, length := range p.lengths {
 			p.tokens += int64(length)
 		}
+		if s.BlockSize == wideBlockSize {
+			p.lengths = coarsened(p.lengths)
+		}
 		if p.terms, err = fst.Open(terms.Value(0)); err != nil {
 			return nil, 0, damage(err)
 		}
