@@ -54,8 +54,15 @@ seaweedfs: $(SEAWEEDFS)
 $(SEAWEEDFS):
 	micromamba create --quiet --yes --prefix $(CURDIR)/.cache/seaweedfs --override-channels --channel conda-forge seaweedfs=4.18
 
+export WNSEARCHDIR ?= $(CURDIR)/.cache/wordnet/usr/share/wordnet
+
+$(WNSEARCHDIR):
+	mkdir -p .cache/wordnet
+	cd .cache/wordnet && apt-get download wordnet-base && dpkg -x wordnet-base_*.deb .
+
 # The tests that `test` leaves out, which need a JDK 17, Maven and micromamba.
-test-full: build venv seaweedfs $(JDBC_DRIVER)
+test-full: build venv seaweedfs $(JDBC_DRIVER) $(WNSEARCHDIR)
+	$(PY) -m pip install --quiet --disable-pip-version-check -r examples/wordnet/requirements.txt
 	$(PY) -m pytest -m full
 
 bin/staticcheck: internal/tools/go.mod
@@ -73,7 +80,8 @@ lint: venv bin/staticcheck
 	$(PY) -m mypy $(TYPED_PYTHON)
 
 # ARGS picks benchmarks and sizes, as in: make bench ARGS='search --rows 100000'
-bench: build venv seaweedfs
+bench: build venv seaweedfs $(WNSEARCHDIR)
+	$(PY) -m pip install --quiet --disable-pip-version-check -r bench/requirements.txt
 	$(PY) -m bench $(ARGS)
 
 generate:

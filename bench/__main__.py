@@ -16,6 +16,7 @@ BENCHMARKS = [
     "sql",
     "stream",
     "tables",
+    "text",
     "variants",
 ]
 
