@@ -60,6 +60,14 @@ def passages(count, longest=5):
         yield " ".join(words[start : start + pick.randint(2, longest)])
 
 
+def holds_phrase(body, phrase, slop):
+    tokens, shifts = lance.tokenize(body), None
+    for word in lance.tokenize(phrase):
+        here = [token.position - word.position for token in tokens if token.text == word.text]
+        shifts = [shift for shift in here if shifts is None or any(0 <= shift - last <= slop for last in shifts)]
+    return bool(shifts)
+
+
 def agree(server, path, text, query=None, options="", **scan):
     """Compares all matches, and the top ten, which both sides prune for."""
     query = query or MatchQuery(text, "body")
@@ -78,11 +86,13 @@ def test_scores_equal_pylances(server, path, builder, options):
     lance.write_dataset(rows(TEXTS), path, max_rows_per_file=1000)
     build(server, path, builder, with_position=True, **options)
     for text in [*passages(8), "echo echo object", "creme cafe"]:
-        found = agree(server, path, text)
-        every = agree(server, path, text, MatchQuery(text, "body", operator=FullTextOperator.AND), "operator => 'and'")
-        phrase = agree(server, path, f'"{text}"', PhraseQuery(text, "body"))
-        sloppy = agree(server, path, text, PhraseQuery(text, "body", slop=2), "slop => 2")
-        assert found >= every >= sloppy >= phrase
+        agree(server, path, text)
+        agree(server, path, text, MatchQuery(text, "body", operator=FullTextOperator.AND), "operator => 'and'")
+        agree(server, path, f'"{text}"', PhraseQuery(text, "body"))
+        # With slop, pylance misses some rows in which a word repeats, even ones that it finds without.
+        sloppy, most = ours(server, text, "slop => 2"), theirs(path, PhraseQuery(text, "body", slop=2))
+        assert {i: sloppy[i] for i in most} == close(most)
+        assert set(sloppy) == {i for i in ours(server, text, "operator => 'and'") if holds_phrase(TEXTS[i], text, 2)}
         agree(server, path, text, options="filter => 'id % 7 = 3'", filter="id % 7 = 3")
     assert agree(server, path, '"echo echo"', PhraseQuery("echo echo", "body")) == 1
     for text, edits in [("objct", 1), ("strng nam", 1), ("methd", 2)]:
