@@ -65,6 +65,19 @@ func TestStalledClientsHoldNoPlace(t *testing.T) {
 	expectCode(t, stallReader(), codes.ResourceExhausted)
 }
 
+func TestTheTimeoutFreesWhatAStalledReaderHolds(t *testing.T) {
+	g := startGuarded(t, Config{QueryTimeout: 500 * time.Millisecond})
+	stream := must(g.Client.Client.DoGet(g.as("owner"), &pb.Ticket{Ticket: []byte("FROM range(100000000000)")}))
+	_, err := stream.Recv()
+	for g.server.engine.Stats().Loads["general"].Open > 0 || g.server.engine.Memory().Used() > 0 {
+		time.Sleep(10 * time.Millisecond)
+	}
+	for err == nil {
+		_, err = stream.Recv()
+	}
+	expectCode(t, err, codes.DeadlineExceeded)
+}
+
 func TestHealthNeedsNoLoginAndFollowsTheDrain(t *testing.T) {
 	g := startGuarded(t, Config{})
 	client := healthpb.NewHealthClient(g.conn)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -117,6 +118,9 @@ func (s *statement) query(ctx context.Context) (_ batch.Stream, err error) {
 		return nil, err
 	}
 	result.Stream = rows
+	if s.config.QueryTimeout > 0 { // even if its reader has stalled
+		context.AfterFunc(ctx, func() { _ = result.Close() })
+	}
 	return result, nil
 }
 
@@ -149,6 +153,9 @@ type result struct {
 	ctx  context.Context
 	end  context.CancelFunc
 	turn *turn
+
+	mu     sync.Mutex
+	closed bool
 }
 
 func (r *result) finish() {
@@ -163,6 +170,11 @@ func (r *result) Next(ctx context.Context) (_ arrow.RecordBatch, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return nil, explainTimeout(r.ctx, r.ctx.Err())
+	}
 	if err := r.turn.resume(r.ctx); err != nil {
 		return nil, explainTimeout(r.ctx, err)
 	}
@@ -173,6 +185,12 @@ func (r *result) Next(ctx context.Context) (_ arrow.RecordBatch, err error) {
 
 func (r *result) Close() (err error) {
 	defer errs.Recover(&err)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return nil
+	}
+	r.closed = true
 	r.finish()
 	return r.Stream.Close()
 }
