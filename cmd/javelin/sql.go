@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"os"
 	"strings"
 
+	"golang.org/x/term"
+
 	"github.com/javelin/javelin/flight"
+	"github.com/javelin/javelin/internal/engine"
 	"github.com/javelin/javelin/internal/shell"
 )
 
@@ -37,6 +41,16 @@ func (c *sqlCommand) Run() error {
 	})
 }
 
+// withoutBuilds drops the log lines that the shell's own progress line replaces.
+type withoutBuilds struct{ slog.Handler }
+
+func (h withoutBuilds) Handle(ctx context.Context, record slog.Record) error {
+	if record.Message == engine.BuildLogMessage {
+		return nil
+	}
+	return h.Handler.Handle(ctx, record)
+}
+
 // connect lends use a client of a server, or of a root opened in process.
 func connect(target string, flags engineFlags, login loginFlags, use func(*shell.Client) error) error {
 	if strings.HasPrefix(target, "grpc://") || strings.HasPrefix(target, "grpc+") {
@@ -48,6 +62,9 @@ func connect(target string, flags engineFlags, login loginFlags, use func(*shell
 		return use(client)
 	}
 	config := flags.config(target)
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		config.Logger = slog.New(withoutBuilds{config.Logger.Handler()})
+	}
 	tuneCollector(config)
 	if err := flags.openStorage(context.Background(), &config); err != nil {
 		return err

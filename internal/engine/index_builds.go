@@ -17,6 +17,9 @@ import (
 // progressInterval is the least time between two log lines about one stage of a build.
 const progressInterval = 5 * time.Second
 
+// BuildLogMessage is that of the log lines about a build's progress.
+const BuildLogMessage = "building an index"
+
 // indexBuilds are those under way in this process.
 type indexBuilds struct {
 	mu      sync.Mutex
@@ -41,7 +44,7 @@ func (e *Engine) watchBuilds(snapshot *dataset.Snapshot) (_ maintain.Progress, e
 		}
 		if stage != b.stage || time.Since(b.logged) > progressInterval {
 			b.logged = time.Now()
-			e.log.Info("building an index", "table", b.table.String(), "index", index, "stage", stage, "done", done, "total", total)
+			e.log.Info(BuildLogMessage, "table", b.table.String(), "index", index, "stage", stage, "done", done, "total", total)
 		}
 		b.index, b.stage, b.done, b.total = index, stage, done, total
 	}
