@@ -1,6 +1,7 @@
 """Columns of uncommon types go through every statement that writes, and pylance reads the same values back."""
 
 import datetime as dt
+import uuid
 from decimal import Decimal
 
 import lance
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 NOON = dt.datetime(2024, 7, 1, 12)
+KEY = uuid.UUID(int=3**80)
 POINT = pa.struct([("x", pa.int32()), ("name", pa.large_string())])
 HALVES = [np.float16(1.5), np.float16(-2)], [np.float16(0.25), np.float16(4)]
 
@@ -36,7 +38,7 @@ COLUMNS = {
     "large_string": (pa.large_string(), "é", "x" * 100_000, "'é'"),
     "large_binary": (pa.large_binary(), b"\xff", b"", r"'\xFF'::BLOB"),
     "fixed_binary": (pa.binary(2), b"ab", b"cd", "'ab'"),
-    "uuid": (pa.uuid(), b"a" * 16, b"b" * 16, f"'{'a' * 16}'::BLOB"),
+    "uuid": (pa.uuid(), KEY.bytes, b"b" * 16, f"'{KEY}'"),
     "wide_decimal": (pa.decimal256(38, 2), Decimal("9" * 36 + ".01"), Decimal("-1.5"), f"'{'9' * 36}.01'"),
     "unsigned": (pa.uint64(), 2**64 - 1, 0, str(2**64 - 1)),
     "blob": (pa.large_binary(), b"ab", b"c" * 5000, "'ab'"),
@@ -99,6 +101,15 @@ def test_values_survive_every_statement(server, name):
     run(f"CREATE TABLE copy_{name} AS SELECT * FROM {t}", {}, at=server.root / f"copy_{name}.lance")
     lance.dataset(path).validate()
     cursor.close()
+
+
+def test_a_uuid_is_found_by_its_spelling(server):
+    rows = pa.table({"id": [1, 2], "u": column(pa.uuid(), [KEY.bytes, b"b" * 16])})
+    lance.write_dataset(rows, server.root / "keyed.lance")
+    for condition, *params in [[f"u = '{KEY}'"], [f"u IN ('{str(KEY).upper()}', NULL)"], ["u = ?", str(KEY)]]:
+        assert server.sql(f"SELECT id FROM keyed WHERE {condition}", *params).to_pylist() == [{"id": 1}], condition
+    server.sql(f"DELETE FROM keyed WHERE u <> '{KEY}'")
+    assert lance.dataset(server.root / "keyed.lance").to_table()["id"].to_pylist() == [1]
 
 
 @pytest.mark.parametrize("version", ["2.0", "2.2"])

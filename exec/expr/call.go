@@ -18,6 +18,10 @@ import (
 // "is_null", "is_not_null", "is_distinct_from" and "is_not_distinct_from".
 func Call(name string, args ...Expr) (Expr, error) {
 	name = strings.ToLower(name)
+	switch name {
+	case "=", "<>", "<", "<=", ">", ">=", "between", "is_distinct_from", "is_not_distinct_from":
+		args = readUUIDs(args)
+	}
 	if form, ok := specialForm(name); ok {
 		if len(args) < form.least || len(args) > form.most {
 			return nil, errs.New(errs.Invalid, "%q does not take %d arguments", name, len(args))

@@ -61,9 +61,9 @@ func (b *binder) settle(e expr.Expr) (_ expr.Expr, err error) {
 	return e, err
 }
 
-// keepComparedValues lets a parameter that is compared with a number or a time
-// keep its value's own type, so that id > ? is right for 2.5. The result is a
-// boolean either way.
+// keepComparedValues lets a parameter that is compared with a number, a time or a
+// UUID keep its value's own type, so that id > ? is right for 2.5. The result is
+// a boolean either way.
 func (b *binder) keepComparedValues(operands []expr.Expr) (err error) {
 	if len(b.Values) == 0 {
 		return nil
@@ -80,7 +80,7 @@ func (b *binder) keepComparedValues(operands []expr.Expr) (err error) {
 			continue
 		}
 		own := plainValue(b.Values[p.Index]).DataType()
-		if isNumber(other) && isNumber(own) || isInstant(other) && isInstant(own) {
+		if isNumber(other) && isNumber(own) || isInstant(other) && isInstant(own) || expr.HoldsUUIDs(other) && expr.Logical(own).ID() == arrow.STRING {
 			b.noteParam(p.Index, expr.Logical(other))
 			if operands[i], err = b.ownValue(p.Index); err != nil {
 				return err

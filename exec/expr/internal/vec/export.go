@@ -254,6 +254,9 @@ func exportFixed(v *Vec, t arrow.DataType) (*memory.Buffer, error) {
 func exportFixedBinary(v *Vec, width int) (*memory.Buffer, error) {
 	data := make([]byte, v.Len()*width)
 	for i, s := range Of[string](v) {
+		if bytes, ok := UUIDBytes(s); ok && width == UUIDSize {
+			s = bytes
+		}
 		if !v.IsNull(i) && len(s) != width {
 			return nil, errs.New(errs.Invalid, "a value of %d bytes does not fit a binary type of exactly %d", len(s), width)
 		}

@@ -1,0 +1,33 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/javelin/javelin/exec/expr/internal/types"
+	"github.com/javelin/javelin/exec/expr/internal/vec"
+)
+
+// readUUIDs turns constants that spell a UUID into its bytes, if they are compared
+// with a binary of 16 bytes, as a stored UUID is. As text they could never equal it.
+func readUUIDs(operands []Expr) []Expr {
+	if !slices.ContainsFunc(operands, func(e Expr) bool { return HoldsUUIDs(e.Type()) }) {
+		return operands
+	}
+	operands = slices.Clone(operands)
+	for i, e := range operands {
+		if c, ok := e.(*Const); ok && !c.IsNull() && (c.vec.Type == types.Varchar || c.vec.Type == types.Blob) {
+			if bytes, ok := vec.UUIDBytes(vec.Of[string](c.vec)[0]); ok {
+				operands[i] = constant(vec.One(types.Blob, bytes))
+			}
+		}
+	}
+	return operands
+}
+
+// HoldsUUIDs reports whether t is the type in which UUIDs are stored.
+func HoldsUUIDs(t arrow.DataType) bool {
+	binary, ok := t.(*arrow.FixedSizeBinaryType)
+	return ok && binary.ByteWidth == vec.UUIDSize
+}
