@@ -44,6 +44,16 @@ def expected(items_root):
     return lance.dataset(items_root / "items.lance").to_table()
 
 
+def test_what_tools_ask_about_their_session(items_server):
+    with items_server.adbc().cursor() as cursor:
+        cursor.execute("SET TimeZone = 'Europe/Paris'")
+        cursor.execute("SELECT current_user, session_user, current_setting('TimeZone'), current_setting('nprobes')")
+        assert cursor.fetchall() == [("javelin", "javelin", "Europe/Paris", None)]
+        cursor.execute('SET search_path = "sales"')
+        cursor.execute("SELECT current_schema(), min(order_id) FROM orders WHERE item_id = 7")
+        assert cursor.fetchall() == [("sales", 1)]
+
+
 def test_polars(items_server, expected):
     frame = pl.read_database(
         "SELECT * FROM items WHERE id >= ?", items_server.adbc(), execute_options={"parameters": [5]}

@@ -35,6 +35,7 @@ var views = map[string]view{
 			"numeric_precision", "numeric_precision_radix", "numeric_scale", "datetime_precision"),
 		columnsOf(textType, "collation_name", "column_comment"),
 	), (*catalog).addColumns},
+	"constraint_column_usage": {columns: slices.Concat(tableColumns, columnsOf(textType, "column_name"), constraintColumns)},
 	"key_column_usage": {columns: slices.Concat(constraintColumns, tableColumns,
 		columnsOf(textType, "column_name"), columnsOf(intType, "ordinal_position", "position_in_unique_constraint"))},
 	"referential_constraints": {columns: slices.Concat(constraintColumns, columnsOf(textType,

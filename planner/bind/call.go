@@ -1,12 +1,15 @@
 package bind
 
 import (
+	"cmp"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/sqlc-dev/darkwing/ast"
 
 	"github.com/javelin/javelin/exec/expr"
 	"github.com/javelin/javelin/exec/rel"
+	"github.com/javelin/javelin/internal/access"
 	"github.com/javelin/javelin/internal/build"
 	"github.com/javelin/javelin/planner/logical"
 	"github.com/javelin/javelin/planner/syntax"
@@ -82,6 +85,32 @@ func (b *binder) call(name string, args ...expr.Expr) (expr.Expr, error) {
 		return expr.Constant("Javelin " + build.Version()), nil
 	case name == "current_schema" && len(args) == 0:
 		return expr.Constant(b.Settings.Schema), nil
+	case (name == "current_user" || name == "session_user" || name == "user") && len(args) == 0:
+		return expr.Constant(cmp.Or(access.NameOf(b.ctx), anonymousUser)), nil
+	case name == "current_setting" && len(args) == 1:
+		return b.currentSetting(args[0])
+	case name == "~~~":
+		return nil, b.unsupported(nil, "GLOB")
+	case name == "->>" || strings.HasPrefix(name, "json_"):
+		return nil, b.unsupported(nil, "reading inside JSON, as "+name+" does,")
 	}
 	return expr.Call(name, args...)
+}
+
+// anonymousUser is the current_user of a server without logins.
+const anonymousUser = "javelin"
+
+func (b *binder) currentSetting(name expr.Expr) (expr.Expr, error) {
+	var text string
+	if c, ok := name.(*expr.Const); ok {
+		text, _ = c.Value().(string)
+	}
+	switch value, known := b.Settings.get(settingName(text)); {
+	case !known:
+		return nil, b.invalid(nil, "current_setting takes the name of a setting, such as 'timezone'; there is none named %.100q", text)
+	case value == nil:
+		return expr.Null(arrow.BinaryTypes.String), nil
+	default:
+		return expr.Constant(value.(string)), nil
+	}
 }

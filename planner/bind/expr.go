@@ -138,6 +138,9 @@ var niladic = map[string]string{
 	"current_schema":    "current_schema",
 	"current_time":      "get_current_time",
 	"current_timestamp": "now",
+	"current_user":      "current_user",
+	"session_user":      "session_user",
+	"user":              "user",
 	"localtime":         "current_localtime",
 	"localtimestamp":    "current_localtimestamp",
 }

@@ -9,6 +9,16 @@ import (
 	"github.com/javelin/javelin/planner/logical"
 )
 
+// searchPath is the name by which many tools choose the schema.
+const searchPath = "search_path"
+
+func settingName(typed string) string {
+	if strings.EqualFold(typed, searchPath) {
+		return "schema"
+	}
+	return strings.ToLower(typed)
+}
+
 func (b *binder) set(s *ast.SetStatement) (logical.Command, error) {
 	if err := b.checkSetScope(s.Scope); err != nil {
 		return nil, err
@@ -17,7 +27,10 @@ func (b *binder) set(s *ast.SetStatement) (logical.Command, error) {
 	if err != nil {
 		return nil, err
 	}
-	name := strings.ToLower(s.Name)
+	name := settingName(s.Name)
+	if text, _ := value.(string); strings.EqualFold(s.Name, searchPath) && strings.Contains(text, ",") {
+		return nil, b.unsupported(s.Value, "a search_path of several schemas")
+	}
 	switch value.(type) {
 	case nil:
 		return &logical.Set{Name: name, Reset: true}, nil
@@ -31,7 +44,7 @@ func (b *binder) reset(s *ast.ResetStatement) (logical.Command, error) {
 	if err := b.checkSetScope(s.Scope); err != nil {
 		return nil, err
 	}
-	return &logical.Set{Name: strings.ToLower(s.Name), Reset: true}, nil
+	return &logical.Set{Name: settingName(s.Name), Reset: true}, nil
 }
 
 func (b *binder) checkSetScope(scope ast.SetScope) error {

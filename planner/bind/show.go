@@ -37,7 +37,7 @@ func (b *binder) show(t *ast.ShowRef, outer *scope) (relation, error) {
 	case t.Query != nil:
 		return b.describe(b.query(t.Query, outer))
 	}
-	if value, ok := b.Settings.get(strings.ToLower(t.TableName)); ok && t.ShowType == ast.ShowTypeShow {
+	if value, ok := b.Settings.get(settingName(t.TableName)); ok && t.ShowType == ast.ShowTypeShow {
 		return b.textRows([]string{t.TableName}, []any{value}), nil
 	}
 	table := &ast.BaseTableRef{TableName: t.TableName}

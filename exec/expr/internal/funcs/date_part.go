@@ -77,6 +77,10 @@ func init() {
 	for _, t := range moments {
 		def("dayname", text, onClocks(func(local int64) string { return time.Weekday(calendar.Field(local, calendar.DayOfWeek)).String() }), t)
 		def("monthname", text, onClocks(func(local int64) string { return time.Month(calendar.Field(local, calendar.Months)).String() }), t)
+		def("days_in_month", bigint, onClocks(func(local int64) int64 {
+			month := calendar.MonthIndex(local)
+			return calendar.Days(0, month+2, 0) - calendar.Days(0, month+1, 0)
+		}), t)
 		def("last_day", date, onClocks(func(local int64) int64 { return calendar.Days(0, calendar.MonthIndex(local)+2, 0) }), t)
 	}
 	for name, perSecond := range map[string]int64{"epoch_ms": 1e3, "epoch_us": 1e6, "epoch_ns": 1e9} {
