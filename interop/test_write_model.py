@@ -98,10 +98,21 @@ class Model:
             self.table().cleanup_old_versions(timedelta(0))
 
     def index(self, ours):
-        if self.rng.random() < 0.5:
-            self.table().create_scalar_index("n", "BTREE", replace=True)
+        column, kind = self.rng.choice([("id", "BTREE"), ("n", "BTREE"), ("n", "BITMAP"), ("vec", "IVF_FLAT")])
+        if ours:
+            self.server.sql(f"DROP INDEX IF EXISTS {column}_idx ON t")
+            options = "WITH (num_partitions = 1)" * (column == "vec")
+            self.server.sql(f"CREATE INDEX {column}_idx ON t USING {kind} ({column}) {options}")
+        elif column == "vec":
+            self.table().create_index("vec", kind, num_partitions=1, replace=True)
         else:
-            self.table().create_index("vec", "IVF_FLAT", num_partitions=1, replace=True)
+            self.table().create_scalar_index(column, kind, replace=True)
+
+    def optimize(self, ours):
+        if ours:
+            self.server.sql(f"CALL optimize_indices('t', mode => '{self.rng.choice(['append', 'merge'])}')")
+        else:
+            self.table().optimize.optimize_indices()
 
     def check(self):
         names = SCHEMA.names + ["extra"] * self.extra
@@ -135,7 +146,7 @@ def test_both_writers_keep_the_model(tmp_path, serve, seed, stable):
         data_storage_version=["2.2", "2.1", "2.0"][seed % 3],
     )
     steps = [model.append, model.merge] * 2 + [model.delete, model.update, model.alter]
-    steps += [model.compact, model.cleanup, model.index]
+    steps += [model.compact, model.cleanup, model.index, model.index, model.optimize]
     for _ in range(40):
         step, ours = rng.choice(steps), rng.random() < 0.6
         print(step.__name__, "by Javelin" if ours else "by pylance")
