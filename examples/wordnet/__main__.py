@@ -29,14 +29,15 @@ class Embedder:
         from huggingface_hub import hf_hub_download
 
         onnxruntime.disable_telemetry_events()
-        self.tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-        self.tokenizer.enable_padding()
+        self.tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
         self.session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
 
     def __call__(self, texts: list[str]) -> pa.Array:
         """Returns the mean of each text's token vectors, at unit length."""
-        encoded = self.tokenizer.encode_batch(texts)
-        ids, mask = np.array([e.ids for e in encoded]), np.array([e.attention_mask for e in encoded])
+        encoded = [np.trim_zeros(self.tokenizer.encode(text).ids) for text in texts]  # 0 is padding
+        width = max(map(len, encoded))
+        ids = np.array([np.pad(row, (0, width - len(row))) for row in encoded], np.int64)
+        mask = np.sign(ids)
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         sums = (self.session.run(None, inputs)[0] * mask[:, :, None]).sum(axis=1)
         unit = sums / np.linalg.norm(sums, axis=1, keepdims=True)
