@@ -164,6 +164,9 @@ func tableState(t *testing.T, files store.Store, path string) (state string) {
 			break
 		}
 		state = fmt.Sprintf("version %d of %v:", version, s.Schema().Names())
+		for _, segment := range s.Indexes() {
+			state += fmt.Sprint(segment.Name, segment.Fields, segment.FragmentBitmap)
+		}
 		rows, _ := s.Scan(s.Schema().IDs())
 		err = batch.ForEach(ctx, rows, func(b arrow.RecordBatch) error {
 			state += fmt.Sprint(b.Columns())
@@ -211,6 +214,30 @@ func TestAFailureAtAnyStoreCallLeavesAllOrNothing(t *testing.T) {
 	} {
 		steps[sql] = sqlStep(sql)
 	}
+	failEachCall(t, setUp, steps)
+}
+
+func TestAFailureWhileIndexingLeavesAllOrNothing(t *testing.T) {
+	setUp := func() store.Store {
+		files := store.NewMemory()
+		err := runSteps(t, files, sqlStep("CREATE TABLE t AS SELECT 1 AS id, [3, 4]::FLOAT[2] AS vec"), ingestStep("t", IngestAppend, 2),
+			sqlStep("CREATE INDEX ON t (vec) INCLUDE (id)"), ingestStep("t", IngestAppend, 3))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return files
+	}
+	steps := map[string]writeStep{}
+	for _, sql := range []string{
+		"CREATE INDEX other ON t USING IVF_HNSW_SQ (vec)", "CREATE INDEX ON t (id)", "CALL optimize_indices('t')",
+		"CALL build_segment('t', 'vec_idx', fragments => [2])", "DROP INDEX vec_idx ON t",
+	} {
+		steps[sql] = sqlStep(sql)
+	}
+	failEachCall(t, setUp, steps)
+}
+
+func failEachCall(t *testing.T, setUp func() store.Store, steps map[string]writeStep) {
 	state := func(files store.Store) string {
 		return tableState(t, files, "t.lance") + ", " + tableState(t, files, "u.lance")
 	}
@@ -220,7 +247,7 @@ func TestAFailureAtAnyStoreCallLeavesAllOrNothing(t *testing.T) {
 		if err := runSteps(t, files, step); err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		after, removes := state(files), strings.Contains(name, "cleanup") || strings.HasPrefix(name, "DROP")
+		after, removes := state(files), strings.Contains(name, "cleanup") || strings.HasPrefix(name, "DROP TABLE")
 		for _, fault := range faults {
 			for n := int64(1); ; n++ {
 				faulty := &faultyStore{Store: setUp(), fault: fault}

@@ -141,6 +141,9 @@ func (s *Snapshot) is(found manifestFile) bool {
 	return s.file.name == found.name && s.file.info.ETag == found.info.ETag
 }
 
+// ErrUnsure is wrapped by the one error of Commit after which the change may stand.
+var ErrUnsure = errors.New("see whether that version holds the change before repeating it")
+
 // publish is the commit point. It is not cancelled, so that its outcome is known.
 func (c *commit) publish(ctx context.Context, d *draft, data []byte) (*Snapshot, error) {
 	if err := ctx.Err(); err != nil {
@@ -165,7 +168,7 @@ func (c *commit) publish(ctx context.Context, d *draft, data []byte) (*Snapshot,
 			return nil, failure
 		default:
 			c.keepFiles(d)
-			return nil, errs.New(errs.Unavailable, "storage failed while committing version %d of table %s (%w); see whether that version holds the change before repeating it", d.name.version, t.name(), failure)
+			return nil, errs.New(errs.Unavailable, "storage failed while committing version %d of table %s (%w); %w", d.name.version, t.name(), failure, ErrUnsure)
 		}
 	}
 	c.keepFiles(d)

@@ -2,6 +2,7 @@ package maintain
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -55,7 +56,7 @@ func (b *builds) add(ctx context.Context, kind index.Kind, job *index.Job, repla
 
 func (b *builds) commit(ctx context.Context, op dataset.Operation) (*dataset.Snapshot, error) {
 	committed, err := b.base.Table().Commit(ctx, b.base, op)
-	if err == nil || errs.Is(err, errs.Unavailable) {
+	if err == nil || errors.Is(err, dataset.ErrUnsure) {
 		b.jobs = nil // a manifest may name the files; if none does, cleanup removes them
 	}
 	return committed, err
