@@ -52,7 +52,7 @@ def javelin(port: int, *flags: str) -> Iterator[Any]:
     """Yields a client of a new server."""
     with (
         mock.patch.dict(os.environ, seaweed.environment(port)),
-        harness.serve(ROOT, *flags) as server,
+        harness.serve(ROOT, "--log-level", "error", *flags) as server,
         pyarrow.flight.connect(server.uri) as client,
     ):
         yield client

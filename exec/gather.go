@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -16,8 +17,9 @@ import (
 // A stream holds at most maxAhead parts, and aheadBytes of each, that its
 // consumer has not reached.
 const (
-	maxAhead   = 8
-	aheadBytes = 2 * batch.TargetBytes
+	maxAhead    = 8
+	remoteAhead = 16
+	aheadBytes  = 2 * batch.TargetBytes
 )
 
 // Gather returns a node of one part that holds all of n's, in order.
@@ -121,7 +123,7 @@ func (g *gatherer) pullFrom(ctx context.Context, p *pending) (arrow.RecordBatch,
 // readAhead widens the window by one for each call, from none, so that a small
 // LIMIT reads only its own part. It leaves most of a tight budget to operators.
 func (g *gatherer) readAhead() {
-	slots, useful := budget.ReadAheadSlots(g.ctx)
+	slots, remote := budget.ReadAheadSlots(g.ctx)
 	for len(g.queue) <= g.window && g.next < g.to && slots.TryAcquire() {
 		if g.memory.Grow(aheadBytes) != nil {
 			slots.Release()
@@ -136,7 +138,10 @@ func (g *gatherer) readAhead() {
 			p.err = g.fill(p)
 		}()
 	}
-	g.window = min(g.window+1, useful, maxAhead)
+	g.window = min(g.window+1, runtime.GOMAXPROCS(0), maxAhead)
+	if remote {
+		g.window = remoteAhead // each step would cost a round trip
+	}
 	if limit := budget.PoolOf(g.ctx).Limit(); limit > 0 {
 		g.window = min(g.window, int(limit/8/aheadBytes))
 	}

@@ -1,9 +1,6 @@
 package budget
 
-import (
-	"context"
-	"runtime"
-)
+import "context"
 
 const waitersAtOnce = 256
 
@@ -22,10 +19,10 @@ func WithRemoteStore(ctx context.Context) context.Context {
 	return context.WithValue(ctx, remoteKey{}, true)
 }
 
-// ReadAheadSlots returns the slots on which to read ahead, and how many are of use to one reader.
-func ReadAheadSlots(ctx context.Context) (*Slots, int) {
+// ReadAheadSlots returns the slots on which to read ahead, and whether those reads mostly wait.
+func ReadAheadSlots(ctx context.Context) (_ *Slots, remote bool) {
 	if ctx.Value(remoteKey{}) != nil {
-		return waitingSlots, waitersAtOnce
+		return waitingSlots, true
 	}
-	return SlotsOf(ctx), runtime.GOMAXPROCS(0)
+	return SlotsOf(ctx), false
 }
