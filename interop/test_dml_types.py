@@ -75,7 +75,11 @@ def test_values_survive_every_statement(server, name):
         table = lance.dataset(at).scanner(blob_handling="all_binary").to_table().sort_by("id")
         got = dict(zip(table["id"].to_pylist(), table["c"].to_pylist(), strict=True))
         assert got == dict(zip(want, column(kind, list(want.values())).to_pylist(), strict=True)), statement
-        assert lance.dataset(at).schema.field("c").type == stored.field("c").type, statement
+        stored_type = lance.dataset(at).schema.field("c").type
+        if name == "blob" and at != path:  # a new table has version 2.2, with a blob type of its own
+            assert stored_type.extension_name == "lance.blob.v2"
+        else:
+            assert stored_type == stored.field("c").type, statement
 
     def bound(ids, values):
         return pa.table({"id": ids, "c": column(kind, values)})
