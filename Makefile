@@ -84,6 +84,12 @@ bench: build venv seaweedfs $(WNSEARCHDIR)
 	$(PY) -m pip install --quiet --disable-pip-version-check -r bench/requirements.txt
 	$(PY) -m bench $(ARGS)
 
+# Ten minutes, or as in: make soak DURATION=60s
+DURATION ?= 10m
+.PHONY: soak
+soak: build
+	$(GO) run ./bench/soak -duration $(DURATION)
+
 generate:
 	$(GO) generate -C internal/tools ./...
 
