@@ -28,7 +28,7 @@ func main() {
 	binary := flag.String("binary", "bin/javelin", "the server to start")
 	duration := flag.Duration("duration", 10*time.Minute, "how long the clients run")
 	clients := flag.Int("clients", 64, "clients, each with its own connection")
-	ceiling := flag.Int64("ceiling", memoryLimit+cacheSize+headroom, "the most resident bytes that the server may reach")
+	ceiling := flag.Int64("ceiling", memoryLimit+cacheSize+headroom, "the most resident bytes that the server may reach, besides its code")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, *binary, *duration, *clients, *ceiling)
@@ -40,6 +40,11 @@ func main() {
 }
 
 func run(ctx context.Context, binary string, duration time.Duration, clients int, ceiling int64) (err error) {
+	code, err := os.Stat(binary)
+	if err != nil {
+		return err
+	}
+	ceiling += code.Size()
 	s, err := startServer(binary)
 	if err != nil {
 		return err
