@@ -23,29 +23,22 @@ const (
 )
 
 // Gather returns a node of one part that holds all of n's, in order.
-func Gather(n Node) Node { return Share(n, 0, 1) }
-
-// Share is Gather for the ith of count consecutive shares of n's parts.
-func Share(n Node, i, count int) Node {
-	from, to := n.Parts()*i/count, n.Parts()*(i+1)/count
-	if n.Parts() == 1 && to > from {
+func Gather(n Node) Node {
+	if n.Parts() == 1 {
 		return n
 	}
-	return &gather{n, from, to}
+	return &gather{n}
 }
 
-type gather struct {
-	in       Node
-	from, to int
-}
+type gather struct{ in Node }
 
 func (g *gather) Schema() *arrow.Schema { return g.in.Schema() }
 func (g *gather) Children() []Node      { return []Node{g.in} }
 func (g *gather) Parts() int            { return 1 }
-func (g *gather) String() string        { return fmt.Sprintf("Gather parts=%d", g.to-g.from) }
+func (g *gather) String() string        { return fmt.Sprintf("Gather parts=%d", g.in.Parts()) }
 
 func (g *gather) Open(ctx context.Context, env *Env, _ int) (batch.Stream, error) {
-	return openGather(ctx, env, g.in, g.from, g.to), nil
+	return openGather(ctx, env, g.in, 0, g.in.Parts()), nil
 }
 
 // gatherer reads parts ahead on borrowed CPU slots. A helper stops when its part

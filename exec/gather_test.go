@@ -63,22 +63,20 @@ func newCounter(t *testing.T, parts, each int) *counter {
 	return c
 }
 
-func TestSharesKeepOrderWithAnyNumberOfSlots(t *testing.T) {
+func TestGatherKeepsOrderWithAnyNumberOfSlots(t *testing.T) {
 	for _, slots := range []int{0, 1, 8} {
 		pool := budget.NewPool(1 << 30)
 		ctx := budget.WithPool(budget.WithSlots(t.Context(), budget.NewSlots(slots)), pool)
 		c, want := newCounter(t, 7, 6), byte(0)
-		for share := range 2 {
-			s, _ := new(Env).OpenAll(ctx, Share(c, share, 2))
-			err := batch.ForEach(ctx, s, func(b arrow.RecordBatch) error {
-				if want++; b.Column(0).(*array.Binary).Value(0)[0] != want {
-					t.Fatalf("%d slots: batch %d is out of place", slots, want)
-				}
-				return nil
-			})
-			if err != nil {
-				t.Fatal(err)
+		s, _ := new(Env).OpenAll(ctx, Gather(c))
+		err := batch.ForEach(ctx, s, func(b arrow.RecordBatch) error {
+			if want++; b.Column(0).(*array.Binary).Value(0)[0] != want {
+				t.Fatalf("%d slots: batch %d is out of place", slots, want)
 			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
 		}
 		if want != 42 || pool.Used() != 0 {
 			t.Errorf("%d slots: %d batches, %d bytes still reserved", slots, want, pool.Used())

@@ -69,6 +69,7 @@ func (s *service) redeem(ctx context.Context, stream grpc.ServerStream, ticket *
 		Pins:     ticket.Pins,
 		Part:     int(ticket.Part),
 		Parts:    int(ticket.Parts),
+		Groups:   int(ticket.Groups),
 	}, resultFormat{settings: set, annotate: ticket.Annotate})
 }
 

@@ -20,6 +20,7 @@ type submission struct {
 	description *engine.Description
 	settings    settings
 	format      resultFormat
+	peers       []string
 	// parameters holds every bound row; request has only the first.
 	parameters    []byte
 	parameterRows int64
@@ -30,7 +31,7 @@ func (s *service) submit(ctx context.Context, call string, c command) (*submissi
 	if err := refuseTransaction(c.message); err != nil {
 		return nil, err
 	}
-	sub := &submission{parameterRows: 1}
+	sub := &submission{parameterRows: 1, peers: s.config.Peers}
 	var err error
 	switch m := c.message.(type) {
 	case nil:
@@ -52,7 +53,7 @@ func (s *service) submit(ctx context.Context, call string, c command) (*submissi
 	}
 	callOf(ctx).sql = c.sql
 	sub.format = resultFormat{settings: sub.settings, annotate: c.message != nil}
-	sub.request = engine.Request{SQL: c.sql, Params: c.params, Settings: sub.settings.forEngine(), Parts: sub.settings.partitions()}
+	sub.request = engine.Request{SQL: c.sql, Params: c.params, Settings: sub.settings.forEngine(), Parts: sub.settings.partitions(), Groups: len(sub.peers)}
 	if sub.description, err = s.engine.Describe(ctx, sub.request); err != nil {
 		return nil, err
 	}
@@ -69,19 +70,20 @@ func (sub *submission) schema() *arrow.Schema {
 	return sub.format.schema(sub.description.Schema)
 }
 
-// endpoints issues the tickets of a query. They name no location, which suits
-// proxies and every client.
+// endpoints issues the tickets of a query. Unless it is split among peers they name
+// no location, which suits proxies and every client.
 func (sub *submission) endpoints() ([]*pb.FlightEndpoint, error) {
 	if err := checkParameterCount(sub.description.Params, sub.request.Params); err != nil {
 		return nil, err
 	}
-	endpoints := make([]*pb.FlightEndpoint, max(sub.description.Parts, 1))
+	endpoints := make([]*pb.FlightEndpoint, max(len(sub.description.Portions), 1))
 	ticket := &ticketpb.Query{
 		Sql:        sub.request.SQL,
 		Parameters: sub.parameters,
 		Settings:   sub.settings,
 		Pins:       sub.description.Pins,
 		Parts:      uint32(len(endpoints)),
+		Groups:     uint32(len(sub.peers)),
 		Annotate:   sub.format.annotate,
 		Id:         rand.Uint64(),
 	}
@@ -89,6 +91,11 @@ func (sub *submission) endpoints() ([]*pb.FlightEndpoint, error) {
 		ticket.Part = uint32(i)
 		var err error
 		if endpoints[i], err = endpointOf(ticket); err != nil {
+			return nil, err
+		}
+	}
+	for i, portion := range sub.description.Portions {
+		if err := place(endpoints[i], portion, sub.peers); err != nil {
 			return nil, err
 		}
 	}
@@ -111,7 +118,7 @@ func newInfo(descriptor *pb.FlightDescriptor, schema *arrow.Schema, endpoints ..
 		Endpoint:         endpoints,
 		TotalRecords:     -1,
 		TotalBytes:       -1,
-		Ordered:          true,
+		Ordered:          len(endpoints) < 2 || len(endpoints[0].Location) < 2, // peers each take their own fragments
 	}
 }
 

@@ -46,6 +46,8 @@ type Config struct {
 	ReadOnly bool
 	// ImportDir is the folder that COPY may read.
 	ImportDir string
+	// Peers are the addresses of all replicas, this one too, among which scans are split.
+	Peers []string
 	// Version is the build that the server reports.
 	Version string
 	// Logger defaults to slog.Default.
@@ -118,6 +120,11 @@ func New(config Config) (*Server, error) {
 	if err := config.Limits.check(); err != nil {
 		return nil, err
 	}
+	peers, err := sortPeers(config.Peers)
+	if err != nil {
+		return nil, err
+	}
+	config.Peers = peers
 	var logins *access.Logins
 	if config.AuthFile != "" {
 		var err error

@@ -10,6 +10,7 @@ import (
 	"github.com/javelin/javelin/exec"
 	"github.com/javelin/javelin/exec/expr"
 	"github.com/javelin/javelin/exec/rel"
+	"github.com/javelin/javelin/exec/scan"
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/planner/logical"
@@ -21,6 +22,8 @@ import (
 type lowering struct {
 	ctx   context.Context
 	frame *expr.Frame
+	// share is set only for a plain scan.
+	share scan.Share
 	// outer has the values, by column id, of the left rows of the lateral joins above.
 	outer map[int]expr.Expr
 	// lastAdded has the input of the current step of each recursive query above.

@@ -12,6 +12,7 @@ import (
 	"github.com/javelin/javelin/exec"
 	"github.com/javelin/javelin/exec/expr"
 	"github.com/javelin/javelin/exec/rel"
+	"github.com/javelin/javelin/exec/scan"
 	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/planner/bind"
 	"github.com/javelin/javelin/planner/logical"
@@ -60,6 +61,8 @@ type Request struct {
 	// Part and Parts ask for the ith of n shares of the rows, if n is above 1. The
 	// first share of a statement that does not split has all its rows.
 	Part, Parts int
+	// Groups is how many replicas the shares are spread over. See scan.Divide.
+	Groups int
 }
 
 // Description is what a client may know of a statement before it is run.
@@ -67,8 +70,8 @@ type Description struct {
 	Schema *arrow.Schema // has no fields for a command
 	Params *arrow.Schema
 	Writes bool
-	// Splits is set for a plain scan, whose rows Request.Parts shares out.
-	Splits bool
+	// Portions are the shares that the request asked for, if the statement can be split.
+	Portions []scan.Portion
 }
 
 // Plan is a query's operators, a command, or a command and the operators that feed it.
@@ -105,7 +108,10 @@ func (s *Statement) Describe(ctx context.Context, req Request) (_ *Description, 
 	case bound.Explain:
 		d.Schema = exec.Explain(nil, false).Schema()
 	default:
-		d.Schema, d.Splits = bound.Query.Schema, isPlainScan(bound.Query.Root)
+		d.Schema = bound.Query.Schema
+		if leaf := plainScan(bound.Query.Root); leaf != nil && req.Parts > 1 {
+			d.Portions = scan.Divide(leaf.Snapshot, req.Parts, req.Groups)
+		}
 	}
 	return d, nil
 }
@@ -126,13 +132,16 @@ func (s *Statement) Plan(ctx context.Context, req Request) (_ *Plan, err error) 
 	if bound.Query == nil {
 		return &Plan{Command: bound.Command}, nil
 	}
-	splits := req.Parts > 1 && !bound.Explain && bound.Command == nil && isPlainScan(bound.Query.Root)
-	root, err := planQuery(ctx, bound.Query, env)
+	var share scan.Share
+	if req.Parts > 1 && !bound.Explain && bound.Command == nil && plainScan(bound.Query.Root) != nil {
+		share = scan.Share{Part: req.Part, Parts: req.Parts, Groups: req.Groups}
+	}
+	root, err := planShare(ctx, bound.Query, env, share)
 	if err != nil {
 		return nil, s.text.Locate(err)
 	}
-	if splits {
-		return &Plan{Root: exec.Share(root, req.Part, req.Parts)}, nil
+	if share.Parts > 1 && plainScan(bound.Query.Root) != nil { // still, after the rules
+		return &Plan{Root: exec.Gather(root)}, nil
 	}
 	if root = exec.Gather(root); bound.Explain {
 		root = exec.Explain(root, bound.Analyze)
@@ -145,10 +154,18 @@ func (s *Statement) Plan(ctx context.Context, req Request) (_ *Plan, err error) 
 
 // planQuery rewrites and lowers a query. The result has exactly the query's schema.
 func planQuery(ctx context.Context, q *logical.Query, env rules.Env) (exec.Node, error) {
+	return planShare(ctx, q, env, scan.Share{})
+}
+
+// planShare is planQuery for one share of a plain scan.
+func planShare(ctx context.Context, q *logical.Query, env rules.Env, share scan.Share) (exec.Node, error) {
 	if err := rules.Apply(ctx, q, env); err != nil {
 		return nil, err
 	}
 	l := lowering{ctx: ctx, frame: env.Frame}
+	if plainScan(q.Root) != nil {
+		l.share = share
+	}
 	return l.query(q)
 }
 
@@ -186,17 +203,17 @@ func (s *Statement) bind(ctx context.Context, req Request) (bind.Result, rules.E
 	return bound, rules.Env{IDs: bound.IDs, Frame: frame, Search: settings.Search}, s.text.Locate(err)
 }
 
-// isPlainScan reports whether n reads one table and treats each row by itself.
-func isPlainScan(n logical.Node) bool {
+// plainScan returns the scan under n, if all between them works on one row at a time.
+func plainScan(n logical.Node) *logical.Scan {
 	switch n := n.(type) {
 	case *logical.Filter:
-		return isPlainScan(n.Input)
+		return plainScan(n.Input)
 	case *logical.Compute:
-		return isPlainScan(n.Input)
+		return plainScan(n.Input)
 	case *logical.Scan:
-		return true
+		return n
 	}
-	return false
+	return nil
 }
 
 // CheckSetting reports whether the planner knows a setting, and if so whether the value is valid.

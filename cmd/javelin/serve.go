@@ -44,6 +44,7 @@ type serveCommand struct {
 	Listen        string        `default:"127.0.0.1:32010" placeholder:"HOST:PORT" help:"Where to listen; port 0 picks a free one (default ${default})."`
 	DrainTime     time.Duration `default:"30s" placeholder:"TIME" help:"How long running calls may take after SIGTERM (default ${default})."`
 	MetricsListen string        `placeholder:"HOST:PORT" help:"Serve /metrics and /healthz over HTTP here."`
+	Peers         []string      `placeholder:"URI" help:"All replicas on this root, as clients reach them; split scans are spread over them."`
 	engineFlags
 	securityFlags `group:"Security"`
 	limitFlags    `group:"Limits"`
@@ -81,6 +82,7 @@ func (c *serveCommand) Run() error {
 	defer stop()
 	config := c.config(c.Root)
 	config.Limits = c.limits()
+	config.Peers = c.Peers
 	if err := c.securityFlags.apply(&config); err != nil {
 		return err
 	}

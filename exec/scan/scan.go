@@ -48,6 +48,8 @@ type Spec struct {
 	Limit int64
 	// Fragments, if set, are the only ones read.
 	Fragments *roaring.Bitmap
+	// Share, if set, takes the place of Limit and Fragments.
+	Share Share
 	// Index, if set, finds the rows that can pass Filter. By default the table's scalar indexes do.
 	Index Narrower
 }
@@ -73,11 +75,11 @@ type fragmentScan struct {
 	lateWidth atomic.Int64
 }
 
-// extent is the leading rows of a fragment, cut into the parts from firstPart on.
+// extent is offsets start to rows of a fragment, cut into the parts from firstPart on.
 type extent struct {
-	fragment   uint32
-	rows, live int64
-	firstPart  int
+	fragment          uint32
+	start, rows, live int64
+	firstPart         int
 }
 
 // New returns a FragmentScan, which yields live rows in table order. It reads no rows yet.
@@ -114,6 +116,10 @@ func New(ctx context.Context, spec Spec) (exec.Node, error) {
 }
 
 func (s *fragmentScan) cut() {
+	if s.Share.Parts > 1 {
+		s.cutShare()
+		return
+	}
 	limited, wanted := s.Limit > 0 && s.Filter == nil && s.Index == nil, s.Limit
 	for _, fragment := range s.Snapshot.Fragments() {
 		if fragment.LiveRows() == 0 || s.Fragments != nil && !s.Fragments.Contains(fragment.ID) {
@@ -127,7 +133,7 @@ func (s *fragmentScan) cut() {
 			rows = min(wanted, fragment.LiveRows()) + fragment.DeletedRows
 			wanted -= fragment.LiveRows()
 		}
-		s.extents = append(s.extents, extent{fragment.ID, rows, rows - fragment.DeletedRows, s.parts})
+		s.extents = append(s.extents, extent{fragment.ID, 0, rows, rows - fragment.DeletedRows, s.parts})
 		s.parts += int((rows + s.partRows - 1) / s.partRows)
 	}
 	if s.onlyCounts() {
@@ -137,7 +143,7 @@ func (s *fragmentScan) cut() {
 
 // onlyCounts reports whether the manifest alone has the answer.
 func (s *fragmentScan) onlyCounts() bool {
-	return len(s.extents) == 0 || len(s.Fields) == 0 && s.Filter == nil && s.Index == nil
+	return len(s.extents) == 0 || len(s.Fields) == 0 && s.Filter == nil && s.Index == nil && s.Share.Parts <= 1
 }
 
 // widthOf guesses the bytes in a row. The guess is exact for fixed-width types.
@@ -190,7 +196,7 @@ func (s *fragmentScan) Open(ctx context.Context, env *exec.Env, part int) (batch
 		return s.count(), nil
 	}
 	e := s.extents[sort.Search(len(s.extents), func(i int) bool { return s.extents[i].firstPart > part })-1]
-	start := int64(part-e.firstPart) * s.partRows
+	start := e.start + int64(part-e.firstPart)*s.partRows
 	rows := rowRange{fragment: e.fragment, start: start, end: min(start+s.partRows, e.rows)}
 	offsets, exact, err := s.narrow(ctx, e.fragment)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/exec/scan"
 	"github.com/javelin/javelin/exec/search"
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/budget"
@@ -25,8 +26,8 @@ type Request struct {
 	Settings map[string]string
 	// Pins stand in for the latest version of tables; they come from Describe.
 	Pins map[string]uint64
-	// Part asks for one of Parts shares of the rows.
-	Part, Parts int
+	// Part asks for one of Parts shares of the rows, which are spread over Groups replicas.
+	Part, Parts, Groups int
 }
 
 // Description is what is known of a statement before it runs.
@@ -36,8 +37,8 @@ type Description struct {
 	// Writes marks a statement for Execute, which Query refuses.
 	Writes bool
 	Pins   map[string]uint64
-	// Parts is the number asked for if the statement can be split so, and else 1.
-	Parts int
+	// Portions are the parts asked for, if the statement can be split.
+	Portions []scan.Portion
 }
 
 // statement is one run of a request.
@@ -59,7 +60,7 @@ func (e *Engine) parse(request Request) (*statement, error) {
 
 func (s *statement) planRequest() planner.Request {
 	r := s.request
-	return planner.Request{Catalog: s.catalog, Params: r.Params, Settings: r.Settings, Part: r.Part, Parts: r.Parts}
+	return planner.Request{Catalog: s.catalog, Params: r.Params, Settings: r.Settings, Part: r.Part, Parts: r.Parts, Groups: r.Groups}
 }
 
 // Describe binds a statement. It reads no rows and writes nothing.
@@ -73,10 +74,7 @@ func (e *Engine) Describe(ctx context.Context, request Request) (_ *Description,
 	if err != nil {
 		return nil, err
 	}
-	description := &Description{Schema: bound.Schema, Params: bound.Params, Writes: bound.Writes, Pins: s.versionsSeen(), Parts: 1}
-	if bound.Splits {
-		description.Parts = max(1, request.Parts)
-	}
+	description := &Description{Schema: bound.Schema, Params: bound.Params, Writes: bound.Writes, Pins: s.versionsSeen(), Portions: bound.Portions}
 	return description, nil
 }
 

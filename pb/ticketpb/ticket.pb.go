@@ -38,7 +38,9 @@ type Query struct {
 	// Whether columns carry Flight SQL's column metadata.
 	Annotate bool `protobuf:"varint,7,opt,name=annotate,proto3" json:"annotate,omitempty"`
 	// Shared by the tickets of one FlightInfo, so that their streams can be cancelled.
-	Id            uint64 `protobuf:"fixed64,8,opt,name=id,proto3" json:"id,omitempty"`
+	Id uint64 `protobuf:"fixed64,8,opt,name=id,proto3" json:"id,omitempty"`
+	// How many replicas the parts were spread over, which decides the rows of each.
+	Groups        uint32 `protobuf:"varint,9,opt,name=groups,proto3" json:"groups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -125,6 +127,13 @@ func (x *Query) GetAnnotate() bool {
 func (x *Query) GetId() uint64 {
 	if x != nil {
 		return x.Id
+	}
+	return 0
+}
+
+func (x *Query) GetGroups() uint32 {
+	if x != nil {
+		return x.Groups
 	}
 	return 0
 }
@@ -249,7 +258,7 @@ var File_ticket_proto protoreflect.FileDescriptor
 
 const file_ticket_proto_rawDesc = "" +
 	"\n" +
-	"\fticket.proto\x12\x0ejavelin.flight\"\xfb\x02\n" +
+	"\fticket.proto\x12\x0ejavelin.flight\"\x93\x03\n" +
 	"\x05Query\x12\x10\n" +
 	"\x03sql\x18\x01 \x01(\tR\x03sql\x12\x1e\n" +
 	"\n" +
@@ -260,7 +269,8 @@ const file_ticket_proto_rawDesc = "" +
 	"\x04part\x18\x05 \x01(\rR\x04part\x12\x14\n" +
 	"\x05parts\x18\x06 \x01(\rR\x05parts\x12\x1a\n" +
 	"\bannotate\x18\a \x01(\bR\bannotate\x12\x0e\n" +
-	"\x02id\x18\b \x01(\x06R\x02id\x1a;\n" +
+	"\x02id\x18\b \x01(\x06R\x02id\x12\x16\n" +
+	"\x06groups\x18\t \x01(\rR\x06groups\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
