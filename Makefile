@@ -65,6 +65,16 @@ test-full: build venv seaweedfs $(JDBC_DRIVER) $(WNSEARCHDIR)
 	$(PY) -m pip install --quiet --disable-pip-version-check -r examples/wordnet/requirements.txt
 	$(PY) -m pytest -m full
 
+# Ray and Dask stay out of the venv, so that they cannot move its pins.
+ENGINES_STAMP := .cache/engines/installed-$(firstword $(shell cksum requirements-cluster.txt))
+test-full: $(ENGINES_STAMP)
+
+$(ENGINES_STAMP): | $(VENV_STAMP)
+	rm -rf $(@D)
+	$(PY) -m pip install --quiet --disable-pip-version-check --no-compile --no-deps --only-binary :all: \
+		--target $(@D) -r requirements-cluster.txt
+	touch $@
+
 bin/staticcheck: internal/tools/go.mod
 	$(GO) build -C internal/tools -o $(CURDIR)/$@ honnef.co/go/tools/cmd/staticcheck
 
