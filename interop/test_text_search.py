@@ -137,6 +137,29 @@ def test_lists_large_strings_and_several_columns(server, path, builder):
         assert list(ours(server, text, k=5, column="['body', 'tags']")) == list(both)[:5]
 
 
+def test_field_of_a_struct(server, path):
+    lance.write_dataset(rows([{"n": 1, "title": "red fox"}, None, {"n": 2, "title": "fox"}]), path)
+    unindexed = ours(server, "fox", column="'body.title'")
+    server.sql("CREATE INDEX titles ON t USING INVERTED (body.title)")
+    assert list(unindexed) == [2, 0]
+    assert ours(server, "fox", "fast_search => true", column="'body.title'") == unindexed
+    assert unindexed == close(theirs(path, MatchQuery("fox", "body.title")))
+
+
+@pytest.mark.parametrize("stable", [False, True])
+def test_text_that_pylance_rewrote_in_place(server, path, stable):
+    table = rows(["red fox", "blue sky", "green fox", "old cat"]).append_column("other", [range(4)])
+    lance.write_dataset(table, path, max_rows_per_file=2, enable_stable_row_ids=stable)
+    build(server, path, "pylance")
+    for change in (
+        lambda t: t.merge_insert("id").when_matched_update_all().execute(rows(["a zebra"])),
+        lambda t: t.optimize.optimize_indices(num_indices_to_merge=9),
+        lambda t: t.optimize.compact_files(defer_index_remap=not stable),
+    ):
+        change(lance.dataset(path))
+        assert [list(ours(server, word)) for word in ("fox", "zebra", "sky")] == [[2], [0], [1]]
+
+
 def test_unindexed_rows_score_as_indexed_ones(server, path):
     lance.write_dataset(rows(TEXTS[:1000]), path)
     build(server, path, "pylance", with_position=True)

@@ -45,7 +45,7 @@ func Build(ctx context.Context, job *index.Job) (proto.Message, int32, error) {
 	}
 	w.rows = newCollector(ctx, w.analyzer, w.WithPosition)
 	defer func() { w.rows.memory.Release() }()
-	err := job.Scan(ctx, job.Covers(), []int32{job.Key.ID}, func(rows arrow.RecordBatch) error { return w.add(ctx, rows) })
+	err := job.Scan(ctx, job.Covers(), []int32{topLevel(job.Key)}, func(rows arrow.RecordBatch) error { return w.add(ctx, rows) })
 	if err == nil {
 		err = w.flush(ctx, 0)
 	}
@@ -134,7 +134,7 @@ func (w *builder) add(ctx context.Context, rows arrow.RecordBatch) error {
 	full, err := func() (bool, error) {
 		w.mu.RLock()
 		defer w.mu.RUnlock()
-		err := w.rows.add(rows, w.job.NewID)
+		err := w.rows.add(rows, w.job.Key, w.job.NewID)
 		return w.rows.held() >= w.limit, err
 	}()
 	if err != nil || !full {

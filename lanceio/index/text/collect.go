@@ -12,46 +12,9 @@ import (
 
 	"github.com/javelin/javelin/lanceio/budget"
 	"github.com/javelin/javelin/lanceio/dataset"
-	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/lanceio/index/text/internal/fst"
 	"github.com/javelin/javelin/lanceio/schema"
 )
-
-func isString(t arrow.DataType) bool {
-	return t.ID() == arrow.STRING || t.ID() == arrow.LARGE_STRING || t.ID() == arrow.STRING_VIEW
-}
-
-func checkColumn(column *schema.Field) error {
-	t := column.Arrow.Type
-	if t.ID() == arrow.LIST || t.ID() == arrow.LARGE_LIST {
-		t = t.(arrow.ListLikeType).Elem()
-	}
-	if !isString(t) {
-		return errs.New(errs.Invalid, "column %q is of type %s; text is searched in strings and lists of strings", column.Name, column.Arrow.Type)
-	}
-	return nil
-}
-
-type stringArray interface {
-	arrow.Array
-	Value(int) string
-}
-
-// textAt returns a row of a column that checkColumn accepts. A list is one text.
-func textAt(column arrow.Array, row int) string {
-	lists, ok := column.(array.ListLike)
-	if !ok {
-		return column.(stringArray).Value(row)
-	}
-	var texts []string
-	elements := lists.ListValues().(stringArray)
-	for i, end := lists.ValueOffsets(row); i < end; i++ {
-		if elements.IsValid(int(i)) {
-			texts = append(texts, elements.Value(int(i)))
-		}
-	}
-	return strings.Join(texts, " ")
-}
 
 // A collector makes a part of the rows that it is given, from any goroutines.
 type collector struct {
@@ -95,8 +58,8 @@ func (c *collector) held() int64 {
 	return c.memory.Held()
 }
 
-// add takes a batch of row ids and texts. newID may be nil.
-func (c *collector) add(rows arrow.RecordBatch, newID func(dataset.RowID) (dataset.RowID, bool)) error {
+// add takes a batch of row ids and the field's top-level column. newID may be nil.
+func (c *collector) add(rows arrow.RecordBatch, field *schema.Field, newID func(dataset.RowID) (dataset.RowID, bool)) error {
 	known := vocabulary{}
 	c.mu.Lock()
 	if last := len(c.idle) - 1; last >= 0 {
@@ -119,9 +82,10 @@ func (c *collector) add(rows arrow.RecordBatch, newID func(dataset.RowID) (datas
 			}
 		}
 	}
-	texts := rows.Column(1)
+	path := descend(rows.Column(1), field)
+	texts := path[len(path)-1]
 	for row, stored := range rows.Column(0).(*array.Uint64).Values() {
-		id, wanted := dataset.RowID(stored), texts.IsValid(row)
+		id, wanted := dataset.RowID(stored), !slices.ContainsFunc(path, func(a arrow.Array) bool { return a.IsNull(row) })
 		if wanted && newID != nil {
 			id, wanted = newID(id)
 		}

@@ -56,7 +56,7 @@ func Open(ctx context.Context, snapshot *dataset.Snapshot, field *schema.Field, 
 	if err != nil {
 		return nil, err
 	}
-	c := &Column{Name: field.Name, snapshot: snapshot, analyzer: defaultAnalyzer}
+	c := &Column{Name: field.Path(), snapshot: snapshot, analyzer: defaultAnalyzer}
 	covered := roaring.New()
 	for _, x := range indexes {
 		// An index that covers nothing still has the settings that its owner chose.
@@ -68,7 +68,7 @@ func Open(ctx context.Context, snapshot *dataset.Snapshot, field *schema.Field, 
 		}
 	}
 	if !indexedOnly {
-		c.addUnindexed(field.ID, covered)
+		c.addUnindexed(field, covered)
 	}
 	return c, nil
 }
@@ -106,7 +106,7 @@ type stretch struct {
 // rowsPerMemoryPart keeps what is tokenized at once to a batch or so.
 const rowsPerMemoryPart = batch.MaxRows
 
-func (c *Column) addUnindexed(field int32, covered *roaring.Bitmap) {
+func (c *Column) addUnindexed(field *schema.Field, covered *roaring.Bitmap) {
 	var groups [][]stretch
 	room := int64(0)
 	for _, f := range c.snapshot.Fragments() {
@@ -125,7 +125,7 @@ func (c *Column) addUnindexed(field int32, covered *roaring.Bitmap) {
 	}
 	for i, group := range groups {
 		c.sources = append(c.sources, source{load: func(ctx context.Context, withPositions bool) (*part, error) {
-			key := c.snapshot.CacheKey(fmt.Sprintf("unindexed text %d %t", field, withPositions), int64(i))
+			key := c.snapshot.CacheKey(fmt.Sprintf("unindexed text %d %t", field.ID, withPositions), int64(i))
 			return cache.Get(ctx, c.snapshot.Caches().Index, key, func(ctx context.Context) (*part, int64, error) {
 				return c.indexInMemory(ctx, field, group, withPositions)
 			})
@@ -133,15 +133,15 @@ func (c *Column) addUnindexed(field int32, covered *roaring.Bitmap) {
 	}
 }
 
-func (c *Column) indexInMemory(ctx context.Context, field int32, stretches []stretch, withPositions bool) (*part, int64, error) {
+func (c *Column) indexInMemory(ctx context.Context, field *schema.Field, stretches []stretch, withPositions bool) (*part, int64, error) {
 	rows := newCollector(ctx, c.analyzer, withPositions)
 	defer rows.memory.Release()
 	for _, s := range stretches {
-		stream, err := c.snapshot.ReadRange(ctx, s.fragment, s.start, s.end, []int32{dataset.RowIDField, field})
+		stream, err := c.snapshot.ReadRange(ctx, s.fragment, s.start, s.end, []int32{dataset.RowIDField, topLevel(field)})
 		if err != nil {
 			return nil, 0, err
 		}
-		if err := batch.ForEach(ctx, stream, func(b arrow.RecordBatch) error { return rows.add(b, nil) }); err != nil {
+		if err := batch.ForEach(ctx, stream, func(b arrow.RecordBatch) error { return rows.add(b, field, nil) }); err != nil {
 			return nil, 0, err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/schema"
 )
 
 // zipfColumn has rows of 1 to 12 words, in parts whose row ids fall, so that the winner of a tie is met last.
@@ -35,7 +36,7 @@ func zipfColumn(t testing.TB, parts, rows int) (*Column, func(words int) string)
 			builder.Field(1).(*array.StringBuilder).Append(text(1 + random.IntN(12)))
 		}
 		collected := newCollector(t.Context(), c.analyzer, true)
-		check(t, collected.add(builder.NewRecordBatch(), nil))
+		check(t, collected.add(builder.NewRecordBatch(), &schema.Field{}, nil))
 		p, _ := collected.finish()
 		c.sources = append(c.sources, source{load: func(context.Context, bool) (*part, error) { return p, nil }})
 	}
