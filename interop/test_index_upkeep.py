@@ -1,5 +1,6 @@
 """Vector indexes through the life of a table: awkward data, filters, catching up, shards and compaction."""
 
+import re
 import signal
 import subprocess
 import time
@@ -237,3 +238,12 @@ def test_a_cancelled_build_leaves_no_trace(server, javelin_bin):
         client.send_signal(signal.SIGINT)
     wait_for(lambda stages: not stages)
     assert latest(server).version == 1 and not list(server.root.glob("t.lance/_indices/*"))
+
+
+def test_a_warm_search_of_many_tiny_fragments_reads_none(server):
+    write(server, line(300), max_rows_per_file=1)
+    assert search(server, [7.1, 0], "k => 3") == [7, 8, 6]
+    plan = server.sql("EXPLAIN ANALYZE SELECT _rowid FROM vector_search('t', 'vec', [0, 0])")["plan"].to_pylist()
+    assert "CachedRows" in str(plan) and not re.search("reads=[1-9]", str(plan)), plan
+    server.sql("DELETE FROM t WHERE id = 8")
+    assert search(server, [7.1, 0], "k => 3") == [7, 6, 9]

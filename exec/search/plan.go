@@ -178,6 +178,14 @@ func (v *vectorSearch) planArms(ctx context.Context, spec *VectorSpec, indexes [
 			arms = []exec.Node{&refine{hitNode{v, arms}}}
 		}
 	}
+	if small := v.smallFragments(ctx, rest); spec.Filter == nil && !small.IsEmpty() {
+		scans, err := scanOf(ctx, spec, small, dataset.RowIDField, v.column.Stored())
+		if err != nil {
+			return nil, err
+		}
+		arms = append(arms, &flatSearch{hitNode{v, []exec.Node{&cachedRows{v, scans[0], small}}}})
+		rest.AndNot(small)
+	}
 	if !rest.IsEmpty() {
 		flat := &flatSearch{hitNode{vectorSearch: v}}
 		if flat.inputs, err = scanOf(ctx, spec, rest, dataset.RowIDField, v.column.Stored()); err != nil {
