@@ -101,6 +101,18 @@ def test_a_read_goes_on_where_a_killed_replica_stopped(servers, table):
         list(batches)
 
 
+def test_a_full_replica_is_passed_over(serve, tmp_path, table):
+    full, free = serve(tmp_path, "--max-open-queries", 1), serve(tmp_path)
+    stalled = full.flight().do_get(flight.Ticket("SELECT repeat('x', 20000 + id % 2) FROM t"))
+    stalled.read_chunk()
+    alone, both = Cluster(full.uri, rounds=1), Cluster([full.uri, free.uri], rounds=1)
+    plan = both.plan("SELECT * FROM t", 1)
+    with pytest.raises(Unreachable, match="busy"):
+        read(alone, plan)
+    assert read(both, plan) == [table.to_table()]
+    stalled.cancel()
+
+
 def test_mistakes_are_not_retried(servers, table):
     cluster = Cluster(list(servers))
     with pytest.raises(pa.ArrowException, match="missing"):

@@ -134,6 +134,6 @@ def _transient(error: Exception) -> Exception:
     """Returns an error that another replica may not give, and raises any other."""
     if isinstance(error, flight.FlightUnavailableError | flight.FlightCancelledError):
         return error
-    if "resource exhausted" in str(error).lower():  # pyarrow has no class for this status
+    if "the server is busy" in str(error):  # pyarrow has no class for RESOURCE_EXHAUSTED
         return error
     raise error
