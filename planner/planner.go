@@ -136,7 +136,7 @@ func (s *Statement) Plan(ctx context.Context, req Request) (_ *Plan, err error) 
 	if req.Parts > 1 && !bound.Explain && bound.Command == nil && plainScan(bound.Query.Root) != nil {
 		share = scan.Share{Part: req.Part, Parts: req.Parts, Groups: req.Groups}
 	}
-	root, err := planShare(ctx, bound.Query, env, share)
+	root, err := planQuery(ctx, bound.Query, env, share)
 	if err != nil {
 		return nil, s.text.Locate(err)
 	}
@@ -153,12 +153,8 @@ func (s *Statement) Plan(ctx context.Context, req Request) (_ *Plan, err error) 
 }
 
 // planQuery rewrites and lowers a query. The result has exactly the query's schema.
-func planQuery(ctx context.Context, q *logical.Query, env rules.Env) (exec.Node, error) {
-	return planShare(ctx, q, env, scan.Share{})
-}
-
-// planShare is planQuery for one share of a plain scan.
-func planShare(ctx context.Context, q *logical.Query, env rules.Env, share scan.Share) (exec.Node, error) {
+// A plain scan is cut down to the share.
+func planQuery(ctx context.Context, q *logical.Query, env rules.Env, share scan.Share) (exec.Node, error) {
 	if err := rules.Apply(ctx, q, env); err != nil {
 		return nil, err
 	}
