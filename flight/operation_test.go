@@ -3,14 +3,20 @@ package flight
 import (
 	"context"
 	"io"
+	"log/slog"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/encoding"
+	"google.golang.org/grpc/encoding/gzip"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+
+	"github.com/javelin/javelin/lanceio/errs"
 )
 
 func (f fixture) drain(ctx context.Context, ticket []byte) error {
@@ -91,6 +97,32 @@ func TestHealthNeedsNoLoginAndFollowsTheDrain(t *testing.T) {
 	g.server.Shutdown(t.Context()) // would never return if the watch held it up
 	if got := must(watch.Recv()); got.Status != healthpb.HealthCheckResponse_NOT_SERVING {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestHealthReadsOnlySmallRequests(t *testing.T) {
+	client := healthpb.NewHealthClient(startGuarded(t, Config{}).conn)
+	named := &healthpb.HealthCheckRequest{Service: pb.FlightService_ServiceDesc.ServiceName}
+	long := &healthpb.HealthCheckRequest{Service: strings.Repeat("a", maxHealthRequest)}
+	for _, compressor := range []string{encoding.Identity, gzip.Name} {
+		option := grpc.UseCompressor(compressor)
+		_, err := client.Check(t.Context(), named, option)
+		expectCode(t, err, codes.OK)
+		_, err = client.Check(t.Context(), long, option)
+		expectCode(t, err, codes.ResourceExhausted)
+		_, err = must(client.Watch(t.Context(), long, option)).Recv()
+		expectCode(t, err, codes.ResourceExhausted)
+	}
+}
+
+func TestStorageFailuresAreLoggedButNotAClientsMistakes(t *testing.T) {
+	for kind, logged := range map[errs.Kind]bool{errs.Unavailable: true, errs.Corrupt: true, errs.Invalid: false} {
+		var log strings.Builder
+		s := &service{config: Config{Logger: slog.New(slog.NewTextHandler(&log, nil))}}
+		expectCode(t, s.report(t.Context(), "DoGet", errs.New(kind, "the cause")), statusCodes[kind])
+		if strings.Contains(log.String(), "the cause") != logged {
+			t.Errorf("%v logs %q", kind, log.String())
+		}
 	}
 }
 

@@ -17,7 +17,6 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
-	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/javelin/javelin/flight/internal/wire"
@@ -157,7 +156,7 @@ func New(config Config) (*Server, error) {
 	server := &Server{grpc: grpc.NewServer(transportOptions(config)...), engine: e, metrics: s.metrics}
 	server.serving, server.drain = context.WithCancel(context.Background())
 	server.grpc.RegisterService(s.guardedService(), s)
-	healthpb.RegisterHealthServer(server.grpc, health{serving: server.serving})
+	server.grpc.RegisterService(health{server.serving}.service(), nil)
 	return server, nil
 }
 

@@ -38,7 +38,7 @@ func (s *service) report(ctx context.Context, method string, err error) error {
 		s.config.Logger.Error("panic", "method", method, "error", err, "stack", string(e.Stack))
 	} else if ctx.Err() != nil {
 		return status.FromContextError(ctx.Err()).Err()
-	} else if code == codes.Internal || code == codes.DataLoss {
+	} else if code == codes.Internal || code == codes.DataLoss || errs.Is(err, errs.Unavailable) {
 		s.config.Logger.Error("call failed", "method", method, "error", err)
 	}
 	return status.Error(code, shorten(message))

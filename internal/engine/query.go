@@ -70,9 +70,15 @@ func (e *Engine) Describe(ctx context.Context, request Request) (_ *Description,
 	if err != nil {
 		return nil, err
 	}
+	timeout := e.config.QueryTimeout
+	if s.parsed.Writes() {
+		timeout = 0
+	}
+	ctx, end := e.begin(ctx, timeout)
+	defer end()
 	bound, err := s.parsed.Describe(ctx, s.planRequest())
 	if err != nil {
-		return nil, err
+		return nil, explainTimeout(ctx, err)
 	}
 	description := &Description{Schema: bound.Schema, Params: bound.Params, Writes: bound.Writes, Pins: s.versionsSeen(), Portions: bound.Portions}
 	return description, nil
