@@ -67,6 +67,7 @@ func (s *service) redeem(ctx context.Context, stream grpc.ServerStream, ticket *
 		Params:   params,
 		Settings: set.forEngine(),
 		Pins:     ticket.Pins,
+		Stamps:   ticket.Stamps,
 		Part:     int(ticket.Part),
 		Parts:    int(ticket.Parts),
 		Groups:   int(ticket.Groups),

@@ -82,6 +82,7 @@ func (sub *submission) endpoints() ([]*pb.FlightEndpoint, error) {
 		Parameters: sub.parameters,
 		Settings:   sub.settings,
 		Pins:       sub.description.Pins,
+		Stamps:     sub.description.Stamps,
 		Parts:      uint32(len(endpoints)),
 		Groups:     uint32(len(sub.peers)),
 		Annotate:   sub.format.annotate,

@@ -126,6 +126,17 @@ func TestStorageFailuresAreLoggedButNotAClientsMistakes(t *testing.T) {
 	}
 }
 
+func TestATicketEndsWithItsTable(t *testing.T) {
+	g := startGuarded(t, Config{})
+	ctx := g.as("other")
+	ticket := must(g.Execute(ctx, "SELECT id FROM notes")).Endpoint[0].Ticket.Ticket
+	must(g.ExecuteUpdate(ctx, "DELETE FROM notes"))
+	expectCode(t, g.drain(ctx, ticket), codes.OK)
+	must(g.ExecuteUpdate(ctx, "DROP TABLE notes"))
+	must(g.ExecuteUpdate(ctx, "CREATE TABLE notes AS SELECT 2::BIGINT AS id"))
+	expectCode(t, g.drain(ctx, ticket), codes.NotFound)
+}
+
 func TestAnOutlineHasNoLiterals(t *testing.T) {
 	for sql, want := range map[string]string{
 		`SELECT a1, "it's 1" FROM t WHERE k = 'se''cret' AND n IN (12.5, -3) AND p = $1`: `SELECT a1, "it's 1" FROM t WHERE k = ? AND n IN (?, -?) AND p = $1`,

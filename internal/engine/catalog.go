@@ -16,6 +16,7 @@ type catalog struct {
 	*Engine
 	defaultSchema string
 	pins          map[string]uint64
+	stamps        map[string]int64
 	// onlyReads lets the statement see a version that is a little out of date.
 	onlyReads bool
 
@@ -24,7 +25,7 @@ type catalog struct {
 }
 
 func (e *Engine) newCatalog(request Request) *catalog {
-	return &catalog{Engine: e, defaultSchema: cmp.Or(request.Settings[schemaSetting], DefaultSchema), pins: request.Pins}
+	return &catalog{Engine: e, defaultSchema: cmp.Or(request.Settings[schemaSetting], DefaultSchema), pins: request.Pins, stamps: request.Stamps}
 }
 
 func (n TableName) typed() logical.TableName {
@@ -89,6 +90,9 @@ func (c *catalog) snapshot(ctx context.Context, name TableName, at dataset.Ref) 
 	if err != nil {
 		return nil, err
 	}
+	if stamp, pinned := c.stamps[table.Path()]; pinned && stamp != snapshot.Timestamp().UnixNano() {
+		return nil, errs.New(errs.NotFound, "table %q was dropped and made anew since this ticket was issued; run the query again", name.String())
+	}
 	if c.latest == nil {
 		c.latest = map[TableName]*dataset.Snapshot{}
 	}
@@ -105,10 +109,11 @@ func (c *catalog) current(ctx context.Context, table *dataset.Table) (*dataset.S
 }
 
 // versionsSeen returns the pins under which the statement would see the same data again.
-func (c *catalog) versionsSeen() map[string]uint64 {
-	pins := make(map[string]uint64, len(c.latest))
+func (c *catalog) versionsSeen() (pins map[string]uint64, stamps map[string]int64) {
+	pins, stamps = make(map[string]uint64, len(c.latest)), make(map[string]int64, len(c.latest))
 	for name, snapshot := range c.latest {
 		pins[name.path()] = snapshot.Version()
+		stamps[name.path()] = snapshot.Timestamp().UnixNano()
 	}
-	return pins
+	return pins, stamps
 }

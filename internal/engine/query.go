@@ -26,6 +26,8 @@ type Request struct {
 	Settings map[string]string
 	// Pins stand in for the latest version of tables; they come from Describe.
 	Pins map[string]uint64
+	// Stamps tell the pinned versions from those of a later table of the same name.
+	Stamps map[string]int64
 	// Part asks for one of Parts shares of the rows, which are spread over Groups replicas.
 	Part, Parts, Groups int
 }
@@ -37,6 +39,7 @@ type Description struct {
 	// Writes marks a statement for Execute, which Query refuses.
 	Writes bool
 	Pins   map[string]uint64
+	Stamps map[string]int64
 	// Portions are the parts asked for, if the statement can be split.
 	Portions []scan.Portion
 }
@@ -80,7 +83,8 @@ func (e *Engine) Describe(ctx context.Context, request Request) (_ *Description,
 	if err != nil {
 		return nil, explainTimeout(ctx, err)
 	}
-	description := &Description{Schema: bound.Schema, Params: bound.Params, Writes: bound.Writes, Pins: s.versionsSeen(), Portions: bound.Portions}
+	description := &Description{Schema: bound.Schema, Params: bound.Params, Writes: bound.Writes, Portions: bound.Portions}
+	description.Pins, description.Stamps = s.versionsSeen()
 	return description, nil
 }
 

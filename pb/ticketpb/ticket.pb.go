@@ -40,7 +40,9 @@ type Query struct {
 	// Shared by the tickets of one FlightInfo, so that their streams can be cancelled.
 	Id uint64 `protobuf:"fixed64,8,opt,name=id,proto3" json:"id,omitempty"`
 	// How many replicas the parts were spread over, which decides the rows of each.
-	Groups        uint32 `protobuf:"varint,9,opt,name=groups,proto3" json:"groups,omitempty"`
+	Groups uint32 `protobuf:"varint,9,opt,name=groups,proto3" json:"groups,omitempty"`
+	// When each pinned version was committed, in nanoseconds, since a table made anew reuses the numbers.
+	Stamps        map[string]int64 `protobuf:"bytes,10,rep,name=stamps,proto3" json:"stamps,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -136,6 +138,13 @@ func (x *Query) GetGroups() uint32 {
 		return x.Groups
 	}
 	return 0
+}
+
+func (x *Query) GetStamps() map[string]int64 {
+	if x != nil {
+		return x.Stamps
+	}
+	return nil
 }
 
 // Outcome is the ticket of a write that has already run.
@@ -258,7 +267,7 @@ var File_ticket_proto protoreflect.FileDescriptor
 
 const file_ticket_proto_rawDesc = "" +
 	"\n" +
-	"\fticket.proto\x12\x0ejavelin.flight\"\x93\x03\n" +
+	"\fticket.proto\x12\x0ejavelin.flight\"\x89\x04\n" +
 	"\x05Query\x12\x10\n" +
 	"\x03sql\x18\x01 \x01(\tR\x03sql\x12\x1e\n" +
 	"\n" +
@@ -270,13 +279,18 @@ const file_ticket_proto_rawDesc = "" +
 	"\x05parts\x18\x06 \x01(\rR\x05parts\x12\x1a\n" +
 	"\bannotate\x18\a \x01(\bR\bannotate\x12\x0e\n" +
 	"\x02id\x18\b \x01(\x06R\x02id\x12\x16\n" +
-	"\x06groups\x18\t \x01(\rR\x06groups\x1a;\n" +
+	"\x06groups\x18\t \x01(\rR\x06groups\x129\n" +
+	"\x06stamps\x18\n" +
+	" \x03(\v2!.javelin.flight.Query.StampsEntryR\x06stamps\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
 	"\tPinsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"H\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\x1a9\n" +
+	"\vStampsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"H\n" +
 	"\aOutcome\x12#\n" +
 	"\rrows_affected\x18\x01 \x01(\x03R\frowsAffected\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\"J\n" +
@@ -299,22 +313,24 @@ func file_ticket_proto_rawDescGZIP() []byte {
 	return file_ticket_proto_rawDescData
 }
 
-var file_ticket_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_ticket_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_ticket_proto_goTypes = []any{
 	(*Query)(nil),   // 0: javelin.flight.Query
 	(*Outcome)(nil), // 1: javelin.flight.Outcome
 	(*Handle)(nil),  // 2: javelin.flight.Handle
 	nil,             // 3: javelin.flight.Query.SettingsEntry
 	nil,             // 4: javelin.flight.Query.PinsEntry
+	nil,             // 5: javelin.flight.Query.StampsEntry
 }
 var file_ticket_proto_depIdxs = []int32{
 	3, // 0: javelin.flight.Query.settings:type_name -> javelin.flight.Query.SettingsEntry
 	4, // 1: javelin.flight.Query.pins:type_name -> javelin.flight.Query.PinsEntry
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	5, // 2: javelin.flight.Query.stamps:type_name -> javelin.flight.Query.StampsEntry
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_ticket_proto_init() }
@@ -328,7 +344,7 @@ func file_ticket_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ticket_proto_rawDesc), len(file_ticket_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
