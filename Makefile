@@ -56,9 +56,17 @@ $(SEAWEEDFS):
 
 export WNSEARCHDIR ?= $(CURDIR)/.cache/wordnet/usr/share/wordnet
 
+FASHION := .cache/fashion/usr/share/datasets/fashion-mnist
+
+# Unpacks Debian's package $(1) into .cache/$(2). With package lists of its own, it needs no root.
+APT = apt-get -qq -o Dir::State::Lists=$(CURDIR)/.cache/apt -o Dir::Cache=$(CURDIR)/.cache/apt -o APT::Sandbox::User=$$(id -un)
+unpack = mkdir -p .cache/apt/partial .cache/$(2) && $(APT) update && cd .cache/$(2) && $(APT) download $(1) && dpkg -x $(1)_*.deb .
+
 $(WNSEARCHDIR):
-	mkdir -p .cache/wordnet
-	cd .cache/wordnet && apt-get download wordnet-base && dpkg -x wordnet-base_*.deb .
+	$(call unpack,wordnet-base,wordnet)
+
+$(FASHION):
+	$(call unpack,dataset-fashion-mnist,fashion)
 
 # The tests that `test` leaves out, which need a JDK 17, Maven and micromamba.
 test-full: build venv seaweedfs $(JDBC_DRIVER) $(WNSEARCHDIR)
@@ -90,7 +98,7 @@ lint: venv bin/staticcheck
 	$(PY) -m mypy $(TYPED_PYTHON)
 
 # ARGS picks benchmarks and sizes, as in: make bench ARGS='search --rows 100000'
-bench: build venv seaweedfs $(WNSEARCHDIR)
+bench: build venv seaweedfs $(WNSEARCHDIR) $(FASHION)
 	$(PY) -m pip install --quiet --disable-pip-version-check -r bench/requirements.txt
 	$(PY) -m bench $(ARGS)
 

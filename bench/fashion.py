@@ -9,14 +9,12 @@ import pyarrow as pa
 
 from bench import harness
 
-FOLDER = Path("/usr/share/datasets/fashion-mnist")
+FOLDER = harness.PROJECT / ".cache/fashion/usr/share/datasets/fashion-mnist"
 DIMENSION = 784
 
 
 def images(name: str) -> np.ndarray:
     path = FOLDER / f"{name}-images-idx3-ubyte.gz"
-    if not path.exists():
-        raise SystemExit(f"{path} is missing; run: apt-get install dataset-fashion-mnist")
     return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=16).reshape(-1, DIMENSION).astype("f4")
 
 

@@ -26,7 +26,7 @@ def built(side: str, rows: int, kind: str, metric: str) -> Path:
 
     def build(root: Path) -> None:
         harness.link_table(fashion.table(rows) / "fashion.lance", root / "fashion.lance")
-        options = VARIANTS[kind] | {"metric": metric}
+        options: dict[str, Any] = VARIANTS[kind] | {"metric": metric}
         if side == "pylance":
             lance.dataset(root / "fashion.lance").create_index("vec", kind, **options)
         else:
