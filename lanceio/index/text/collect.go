@@ -48,6 +48,9 @@ const (
 	bytesPerWord     = 200
 )
 
+// chargeStep is about the most that a goroutine collects before it reserves the memory.
+const chargeStep = 256 << 10
+
 func newCollector(ctx context.Context, a *analyzer, withPositions bool) *collector {
 	return &collector{analyzer: a, withPositions: withPositions, memory: budget.Reserve(ctx, "indexing text"), ids: map[string]uint32{}}
 }
@@ -67,8 +70,16 @@ func (c *collector) add(rows arrow.RecordBatch, field *schema.Field, newID func(
 	}
 	c.mu.Unlock()
 
+	// N-grams make a batch many times larger, so it is charged for as it grows.
 	r, size := &run{}, 0
+	var err error
 	emit := func(token string, position uint32) {
+		if err == nil && size >= chargeStep {
+			size, err = 0, c.memory.Grow(int64(size))
+		}
+		if err != nil {
+			return
+		}
 		id, ok := known[token]
 		if !ok {
 			token = strings.Clone(token)
@@ -77,8 +88,8 @@ func (c *collector) add(rows arrow.RecordBatch, field *schema.Field, newID func(
 			size += bytesPerWord + 2*len(token)
 		}
 		if id != dropped {
-			if r.terms = append(r.terms, id); c.withPositions {
-				r.positions = append(r.positions, position)
+			if r.terms, size = append(r.terms, id), size+bytesPerToken; c.withPositions {
+				r.positions, size = append(r.positions, position), size+bytesPerPosition
 			}
 		}
 	}
@@ -96,6 +107,9 @@ func (c *collector) add(rows arrow.RecordBatch, field *schema.Field, newID func(
 		if c.split(textAt(texts, row), emit); len(r.terms) > before {
 			r.rows, r.lengths = append(r.rows, id), append(r.lengths, uint32(len(r.terms)-before))
 		}
+		if err != nil {
+			return err
+		}
 	}
 
 	c.mu.Lock()
@@ -103,7 +117,7 @@ func (c *collector) add(rows arrow.RecordBatch, field *schema.Field, newID func(
 	if c.idle = append(c.idle, known); len(r.rows) > 0 {
 		c.runs = append(c.runs, r)
 	}
-	return c.memory.Grow(int64(size + bytesPerDocument*len(r.rows) + bytesPerToken*len(r.terms) + bytesPerPosition*len(r.positions)))
+	return c.memory.Grow(int64(size + bytesPerDocument*len(r.rows)))
 }
 
 func (c *collector) intern(token string) uint32 {
