@@ -22,6 +22,7 @@ def root(tmp_path_factory):
     line = [[0, 0], [1, 0], [2, 0]]
     lance.write_dataset(table(line, ["blue sky", "red fox", "red red dog barks"]), root / "abc.lance")
     lance.write_dataset(table(line, 3 * ["pear"]), root / "pears.lance")
+    lance.write_dataset(table([*line, [np.inf, 0]], 4 * ["pear"]), root / "far.lance")
     texts, random = sentences()[:1500], np.random.default_rng(1)
     for name, rows in {
         "manual": table(random.normal(size=(len(texts), 2)), texts),
@@ -61,6 +62,13 @@ def test_rerankers(server, options, ids, scores):
     found = hybrid(server, "abc", "red", options).to_pydict()
     assert found["id"] == ids
     assert found["_relevance_score"] == pytest.approx(scores, abs=1e-6)
+
+
+def test_infinite_distance_leaves_the_linear_scale_alone(server):
+    for metric, ids, scores in [("l2", [2, 1, 0, 3], [1, 0.75, 0, 0]), ("dot", [2, 3, 1, 0], [1, 1, 0.5, 0])]:
+        options = f"reranker => 'linear', vector_weight => 1, metric => '{metric}'"
+        found = server.sql(f"FROM hybrid_search('far', 'vec', [2, 0], 'body', 'pear', {options})").to_pydict()
+        assert (found["id"], found["_relevance_score"]) == (ids, scores)
 
 
 def test_raw_figures_and_schema(server):

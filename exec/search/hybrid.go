@@ -174,12 +174,25 @@ func (n *fuse) merits(arm int, figures []float32) func(i int) float64 {
 	case "mrr":
 		return func(i int) float64 { return 1 / float64(i+1) }
 	}
-	value := func(i int) float64 { return max(-math.MaxFloat32, min(float64(figures[i]), math.MaxFloat32)) }
+	value := func(i int) float64 { return float64(figures[i]) }
 	if n.byRank {
 		value = func(i int) float64 { return float64(i) }
 	}
+	// Infinite distances lie outside the scale, on which they would make all others equal.
+	first, last := 0, len(figures)-1
+	for first <= last && math.IsInf(value(first), -1) {
+		first++
+	}
+	for first <= last && math.IsInf(value(last), 1) {
+		last--
+	}
 	return func(i int) float64 {
-		best, worst := value(0), value(len(figures)-1)
+		if i < first {
+			return 1
+		} else if i > last {
+			return 0
+		}
+		best, worst := value(first), value(last)
 		switch {
 		case best != worst:
 			return math.Abs((value(i) - worst) / (best - worst))
