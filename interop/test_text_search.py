@@ -281,6 +281,16 @@ def test_query_from_another_table(server, path):
     assert server.sql(sql).to_pydict() == {"q": ["foxes", "sky"], "id": [0, 1]}
 
 
+@pytest.mark.parametrize("tokenizer", ["raw", "whitespace", "ngram"])
+def test_tokenizers_that_keep_quotes_and_empty_text(server, path, tokenizer):
+    lance.write_dataset(rows(["", "red fox", "blue sky"]), path)
+    build(server, path, "pylance", base_tokenizer=tokenizer, with_position=True)
+    assert ours(server, "") == {}
+    assert server.sql("FROM text_search('t', 'body', NULL)").num_rows == 0
+    want = theirs(path, PhraseQuery("red fox", "body"))
+    assert want and ours(server, '"red fox"', "phrase => true") == ours(server, '"red fox"') == close(want)
+
+
 def test_odd_queries(server, path):
     lance.write_dataset(rows(["red fox", "blue sky"]), path)
     build(server, path, "javelin")

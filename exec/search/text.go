@@ -76,12 +76,9 @@ func (o TextOptions) settle(query string) (k int, q text.Query, err error) {
 		PrefixLength: count("prefix_length", o.PrefixLength, 0, 0), MaxExpansions: count("max_expansions", o.MaxExpansions, 1, defaultExpansions),
 	}
 	quotes, trimmed := strings.Count(query, `"`), strings.TrimSpace(query)
-	if o.Phrase != nil {
-		q.Phrase = *o.Phrase
-	} else if quotes == 2 && trimmed[0] == '"' && trimmed[len(trimmed)-1] == '"' {
-		q.Text, q.Phrase = trimmed[1:len(trimmed)-1], true
-	} else {
-		q.Phrase = o.Slop != nil
+	quoted := quotes == 2 && trimmed[0] == '"' && trimmed[len(trimmed)-1] == '"'
+	if q.Phrase = *cmp.Or(o.Phrase, new(quoted || o.Slop != nil)); q.Phrase && quoted {
+		q.Text = trimmed[1 : len(trimmed)-1]
 	}
 	var known bool
 	switch q.Fuzziness, known = fuzzinesses[strings.ToLower(o.Fuzziness)]; {

@@ -112,7 +112,8 @@ func (c *Column) Prepare(q Query) (*Search, error) {
 // Run returns the best k rows, as Best orders them, among those in allow, or all
 // if that is nil. It also counts the documents that pruning left to be scored.
 func (s *Search) Run(ctx context.Context, k int, allow *dataset.RowSet) (hits []Hit, scored int64, err error) {
-	if len(s.words) == 0 {
+	// The raw tokenizer makes a word even of the empty text.
+	if len(s.words) == 0 || s.query.Text == "" {
 		return nil, 0, nil
 	}
 	words, terms, err := s.resolve(ctx)
