@@ -14,7 +14,7 @@ import (
 )
 
 // sampleRoot holds items.lance, the table of `javelin demo`.
-const sampleRoot = "../../cmd/javelin/sample"
+const sampleRoot = "../../testdata/sample"
 
 func ExampleOpen() {
 	root, err := store.OpenLocal(sampleRoot)
