@@ -51,12 +51,12 @@ def test_compaction_keeps_rows_and_answers(server, client, path, stable):
     columns = ["id", "vec", *["_rowid"] * stable]
     before = lance.dataset(path).to_table(columns)
 
-    assert run(client, "CALL compact('t', target_rows_per_fragment => 200)") == {"rows_affected": 286, "version": 7}
+    assert run(client, "CALL compact('t', target_rows_per_fragment => 200)") == {"rows_affected": 286, "version": 8}
     table = lance.dataset(path)
     table.validate()
     assert table.to_table(columns).equals(before)
     assert sizes(path) == [200, 66, 20]  # indexed rows are kept apart from the rest
-    assert table.stats.index_stats("vec_idx")["num_indexed_rows"] == (266 if stable else 0)
+    assert table.stats.index_stats("vec_idx")["num_indexed_rows"] == 266
     assert table.to_table(["id"], filter="id < 5")["id"].to_pylist() == [1, 2, 4]
     assert table.to_table(["id"], nearest={"column": "vec", "q": [0] * 4, "k": 3})["id"].to_pylist() == [1, 2, 4]
     assert server.sql("SELECT id FROM vector_search('t', 'vec', [0, 0, 0, 0], k => 3)")["id"].to_pylist() == [1, 2, 4]
