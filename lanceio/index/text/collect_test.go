@@ -14,6 +14,16 @@ import (
 	"github.com/javelin/javelin/lanceio/schema"
 )
 
+func textRows(texts ...string) arrow.RecordBatch {
+	columns := arrow.NewSchema([]arrow.Field{{Type: arrow.PrimitiveTypes.Uint64}, {Type: arrow.BinaryTypes.String}}, nil)
+	builder := array.NewRecordBuilder(memory.DefaultAllocator, columns)
+	for id, text := range texts {
+		builder.Field(0).(*array.Uint64Builder).Append(uint64(id))
+		builder.Field(1).(*array.StringBuilder).Append(text)
+	}
+	return builder.NewRecordBatch()
+}
+
 func TestNgramsStopAtTheMemoryLimit(t *testing.T) {
 	const limit = 1 << 20
 	p := defaultParams()
@@ -24,13 +34,9 @@ func TestNgramsStopAtTheMemoryLimit(t *testing.T) {
 	for i := range 2000 {
 		fmt.Fprint(&text, i)
 	}
-	columns := arrow.NewSchema([]arrow.Field{{Type: arrow.PrimitiveTypes.Uint64}, {Type: arrow.BinaryTypes.String}}, nil)
-	builder := array.NewRecordBuilder(memory.DefaultAllocator, columns)
-	builder.Field(0).(*array.Uint64Builder).Append(0)
-	builder.Field(1).(*array.StringBuilder).Append(text.String())
 
 	c := newCollector(budget.WithPool(t.Context(), budget.NewPool(limit)), ngrams, false)
-	if err := c.add(builder.NewRecordBatch(), &schema.Field{}, nil); !errs.Is(err, errs.Exhausted) {
+	if err := c.add(textRows(text.String()), &schema.Field{}, nil); !errs.Is(err, errs.Exhausted) {
 		t.Fatalf("got %v, want the memory to run out", err)
 	}
 	if held := len(c.terms) * bytesPerWord; held > limit+chargeStep {

@@ -95,6 +95,7 @@ type ranker struct {
 	scored     int64
 
 	cursors       []cursor // one for each term
+	required      []word   // without repeats, and none unless all are asked for
 	reached, next []uint32 // scratch for phrases
 }
 
@@ -110,7 +111,9 @@ func (r *ranker) run(ctx context.Context, terms []term) error {
 		r.cursors[i] = cursor{postings: cmp.Or(list, noPostings), weight: t.weight * pointsPerScore, leads: !r.query.All}
 	}
 	if r.query.All {
-		rarest := slices.MinFunc(r.words, func(x, y word) int { return r.holders(x) - r.holders(y) })
+		r.required = slices.SortedFunc(slices.Values(r.words), func(x, y word) int { return cmp.Compare(x.text, y.text) })
+		r.required = slices.CompactFunc(r.required, func(x, y word) bool { return x.text == y.text })
+		rarest := slices.MinFunc(r.required, func(x, y word) int { return r.holders(x) - r.holders(y) })
 		for _, t := range rarest.terms {
 			r.cursors[t].leads = true
 		}
@@ -123,7 +126,7 @@ func (r *ranker) run(ctx context.Context, terms []term) error {
 				present = append(present, c)
 			}
 		}
-		r.scoreWindow(w, start, present)
+		r.scoreWindow(ctx, w, start, present)
 	}
 	windows.Put(w)
 	return ctx.Err()
@@ -185,7 +188,7 @@ func (r *ranker) split(present []*cursor) (lookedUp int, bound points) {
 	return lookedUp, bound
 }
 
-func (r *ranker) scoreWindow(w *window, start uint32, present []*cursor) {
+func (r *ranker) scoreWindow(ctx context.Context, w *window, start uint32, present []*cursor) {
 	lookedUp, bound := r.split(present)
 	if lookedUp == len(present) {
 		return
@@ -201,7 +204,7 @@ func (r *ranker) scoreWindow(w *window, start uint32, present []*cursor) {
 		for seen := w.seen[i]; seen != 0; seen &= seen - 1 {
 			slot := 64*i + bits.TrailingZeros64(seen)
 			if sum := w.sums[slot]; sum+bound >= r.best.floor {
-				r.consider(start+uint32(slot), sum, present[:lookedUp], bound)
+				r.consider(ctx, start+uint32(slot), sum, present[:lookedUp], bound)
 			}
 			w.sums[slot] = 0
 			r.scored++
@@ -211,7 +214,7 @@ func (r *ranker) scoreWindow(w *window, start uint32, present []*cursor) {
 }
 
 // consider adds what the other terms earn, which is at most bound, while a hit is still possible.
-func (r *ranker) consider(doc uint32, sum points, others []*cursor, bound points) {
+func (r *ranker) consider(ctx context.Context, doc uint32, sum points, others []*cursor, bound points) {
 	for _, c := range slices.Backward(others) {
 		if c.seek(doc) {
 			sum += r.earned(c, c.at)
@@ -220,7 +223,7 @@ func (r *ranker) consider(doc uint32, sum points, others []*cursor, bound points
 			return
 		}
 	}
-	if r.query.All && !r.holdsAll(doc) || r.query.Phrase && !r.holdsPhrase() {
+	if r.query.All && !r.holdsAll(doc) || r.query.Phrase && !r.holdsPhrase(ctx) {
 		return
 	}
 	if id, ok := r.admit(r.rows[doc]); ok {
@@ -229,7 +232,7 @@ func (r *ranker) consider(doc uint32, sum points, others []*cursor, bound points
 }
 
 func (r *ranker) holdsAll(doc uint32) bool {
-	for _, w := range r.words {
+	for _, w := range r.required {
 		if !slices.ContainsFunc(w.terms, func(t int) bool { return r.cursors[t].seek(doc) }) {
 			return false
 		}
@@ -239,13 +242,17 @@ func (r *ranker) holdsAll(doc uint32) bool {
 
 // holdsPhrase looks at the document on which holdsAll left the cursors. Word by
 // word, it keeps the positions at which the phrase so far can end.
-func (r *ranker) holdsPhrase() bool {
+func (r *ranker) holdsPhrase(ctx context.Context) bool {
 	positionsOf := func(w word) []uint32 {
 		c := &r.cursors[w.terms[0]]
 		return c.positionsAt(c.at)
 	}
 	r.reached = append(r.reached[:0], positionsOf(r.words[0])...)
 	for i, w := range r.words[1:] {
+		// A long phrase over long documents can make one window take minutes.
+		if i%16 == 15 && ctx.Err() != nil {
+			return false
+		}
 		gap, before := int64(w.position-r.words[i].position), r.reached
 		r.next = r.next[:0]
 		for _, position := range positionsOf(w) {

@@ -75,6 +75,28 @@ func TestPruningKeepsTheRanking(t *testing.T) {
 	}
 }
 
+func TestLongPhraseStopsWithinAWindow(t *testing.T) {
+	text := strings.Repeat("echo ", 100)
+	collected := newCollector(t.Context(), defaultAnalyzer, true)
+	check(t, collected.add(textRows(text, text, text), &schema.Field{}, nil))
+	p, _ := collected.finish()
+	search, err := (&Column{analyzer: defaultAnalyzer}).Prepare(Query{Text: text, Phrase: true})
+	check(t, err)
+	words, terms, err := search.resolve(t.Context())
+	check(t, err)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	r := &ranker{part: p, words: words, query: &search.query, best: ranking{k: 10}}
+	r.admit = func(id dataset.RowID) (dataset.RowID, bool) { cancel(); return id, true }
+	if err := r.run(ctx, terms); err == nil || len(r.best.hits) != 1 {
+		t.Errorf("cancelled at the first hit, it found %d and returned %v", len(r.best.hits), err)
+	}
+	if len(r.required) != 1 {
+		t.Errorf("one word is looked up %d times in each document", len(r.required))
+	}
+}
+
 func TestPackedValuesOfEveryWidth(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for width := range 33 {
