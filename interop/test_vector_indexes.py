@@ -53,14 +53,14 @@ def cross_check(server, name, data, queries, index_type, metric, **options):
 
 
 def check_distances(mine, others, metric, exact):
-    """A row that both find has one distance, but that pylance doubles its estimates of cosine and rounds RQ queries."""
+    """A row that both find has one distance, but that pylance doubles its estimates of cosine."""
     factor = 2 if metric == "cosine" and not exact else 1
     pairs = []
     for ids, values, other in zip(vectors.by_query(mine), vectors.by_query(mine, "_distance"), others, strict=True):
         known = dict(zip(other["id"].to_pylist(), other["_distance"].to_pylist(), strict=True))
         pairs += [(value, known[row] / factor) for row, value in zip(ids, values, strict=True) if row in known]
     got, want = np.array(pairs).T
-    assert np.abs(got - want).mean() <= (1e-3 if exact else 0.03) * np.abs(want).mean()
+    assert np.abs(got - want).mean() <= (1e-3 if exact else 0.015) * np.abs(want).mean()
 
 
 VARIANTS = [(kind, metric, {}) for kind in vectors.TYPES for metric in ("l2", "cosine", "dot")]

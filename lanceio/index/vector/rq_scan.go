@@ -13,8 +13,9 @@ import (
 type rqCodes struct {
 	*rq
 	// grid has blocks of sign bytes with one bit, and else a padded row of whole codes for each row.
-	grid       []byte
-	add, scale []float32
+	grid           []byte
+	add, scale     []float32
+	centroidSquare float32
 }
 
 type rqScratch struct {
@@ -42,10 +43,10 @@ func (q *rq) spacing() (step, offset float32) {
 	return step, float32(int(1)<<q.extra.bits) - step/2
 }
 
-func (q *rq) codes(columns [][]byte, _ []float32) codes {
+func (q *rq) codes(columns [][]byte, centroid []float32) codes {
 	dim, width, extraBytes := q.stored.Dim, q.stored.Dim/8, q.extra.rowBytes(q.stored.Dim)
 	rows := len(columns[rqSigns]) / width
-	c := &rqCodes{rq: q, add: make([]float32, rows), scale: make([]float32, rows)}
+	c := &rqCodes{rq: q, add: make([]float32, rows), scale: make([]float32, rows), centroidSquare: simd.Dot(centroid, centroid)}
 	add, scale := columns[rqAdd], columns[rqScale]
 	if q.extra.bits > 0 {
 		add, scale = columns[rqExtraAdd], columns[rqExtraScale]
@@ -120,9 +121,14 @@ func (w *rqScratch) tableSigns() {
 }
 
 func (c *rqCodes) scan(s *scratch) {
-	w, g, lowest := &s.rq, s.centroidDistance, float32(0)
+	w, g, share, lowest := &s.rq, s.centroidDistance, float32(1), float32(0)
 	if c.metric == Dot {
-		g, lowest = g-1, -infinity
+		// add - 1 cancels the estimate's error along the centroid. Taking it in the share
+		// in which the query points that way leaves the least error.
+		if share = (1 - g) / c.centroidSquare; !(max(share, -share) <= math.MaxFloat32) {
+			share = 0
+		}
+		g, lowest = g-share, -infinity
 	}
 	onScale := c.metric.onScale(1)
 	s.scanRuns(func(out []float32, from int) {
@@ -141,7 +147,7 @@ func (c *rqCodes) scan(s *scratch) {
 		}
 		add, scale := c.add[from:][:len(out)], c.scale[from:][:len(out)]
 		for i, sum := range out {
-			if out[i] = onScale * (g + add[i] + scale[i]*(w.weight*sum+w.base)); out[i] < lowest {
+			if out[i] = onScale * (g + share*add[i] + scale[i]*(w.weight*sum+w.base)); out[i] < lowest {
 				out[i] = lowest
 			}
 		}
