@@ -55,7 +55,7 @@ def time_duckdb(db: duckdb.DuckDBPyConnection, sql: str, runs: int) -> harness.T
 
 
 def run(options: harness.Options) -> list[Row]:
-    root = workloads.items(options.rows)
+    root = workloads.items(options.rows, indexed=False)
     db = duckdb.connect(config={"autoinstall_known_extensions": False})
     db.register("items", lance.dataset(root / "items.lance"))
     rows, answers = [], {}

@@ -50,14 +50,15 @@ def items_partitions(rows: int) -> int:
     return max(1, round(256 * (rows / 1_000_000) ** 0.5))
 
 
-def items(rows: int) -> Path:
-    """Returns a root that holds `items`, with an IVF_PQ index. Do not change it."""
+def items(rows: int, indexed: bool = True) -> Path:
+    """Returns a root that holds `items`, by default with an IVF_PQ index. Do not change it."""
 
     def build(root: Path) -> None:
         table = lance.write_dataset(item_batches(rows), root / "items.lance", ITEMS_SCHEMA, max_rows_per_file=250_000)
-        table.create_index("vec", "IVF_PQ", num_partitions=items_partitions(rows), num_sub_vectors=16)
+        if indexed:
+            table.create_index("vec", "IVF_PQ", num_partitions=items_partitions(rows), num_sub_vectors=16)
 
-    return harness.kept(f"items-{rows}", build)
+    return harness.kept(f"items-{rows}" + ("" if indexed else "-unindexed"), build)
 
 
 def item_queries(count: int, seed: int = 3) -> np.ndarray:
