@@ -2,6 +2,7 @@ package vector
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 
@@ -56,7 +57,9 @@ func trainPQ(ctx context.Context, m *model, r *recipe, s *sample) (quantizer, er
 	count, width := 1<<r.bits, m.length/r.subVectors
 	rows := min(s.rows(), count*max(r.sampleRate, defaultSampleRate))
 	points := s.values[:rows*m.length]
-	if m.metric != Dot {
+	if m.metric == Dot {
+		points = favourLong(points, m.length)
+	} else {
 		points = residuals(points, m.centroids, newAssigner(m).assign(points))
 	}
 	words := make([]float32, count*m.length)
@@ -71,6 +74,33 @@ func trainPQ(ctx context.Context, m *model, r *recipe, s *sample) (quantizer, er
 	})
 	settings := pqSettings{Bits: r.bits, SubVectors: r.subVectors, Transposed: true}
 	return pqOf(m, settings, m.rounded(words)), err
+}
+
+// favourLong draws as many points again, each in proportion to the fourth power of
+// its length, within a bound. Long vectors have the largest inner products, so
+// theirs are the codes that decide a search. Points of one length stay as they are.
+func favourLong(points []float32, dim int) []float32 {
+	const maxWeight = 16
+	squares := make([]float32, len(points)/dim)
+	simd.SquareRows(squares, dim, points)
+	var mean, total float64
+	for _, square := range squares {
+		mean += float64(square) / float64(len(squares))
+	}
+	if mean == 0 {
+		return points
+	}
+	weight := func(square float32) float64 { return min(math.Pow(float64(square)/mean, 2), maxWeight) }
+	for _, square := range squares {
+		total += weight(square)
+	}
+	drawn, owed := make([]float32, 0, len(points)), 0.5
+	for i, square := range squares {
+		for owed += weight(square) * float64(len(squares)) / total; owed >= 1; owed-- {
+			drawn = append(drawn, points[i*dim:][:dim]...)
+		}
+	}
+	return drawn
 }
 
 func pqOf(m *model, settings pqSettings, words []float32) *pq {
