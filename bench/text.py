@@ -113,7 +113,7 @@ def run(options: harness.Options) -> list[Row]:
     vectors = np.array([row["vec"] for row in asked], np.float32)
 
     def lancedb_hybrid(i: int) -> pa.Table:
-        search = peer.search(query_type="hybrid").vector(vectors[i]).text(texts[i])
+        search: Any = peer.search(query_type="hybrid").vector(vectors[i]).text(texts[i])
         return search.nprobes(PROBES).select(COLUMNS).limit(K).to_arrow()
 
     by_text: dict[str, Callable[[int], pa.Table]] = {
