@@ -25,7 +25,9 @@ func statements(t *testing.T, path string) (all []string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for sql := range strings.SplitSeq(commentLine.ReplaceAllString(string(script), ""), ";\n") {
+	// DuckDB cannot judge what follows this line.
+	common, _, _ := strings.Cut(string(script), "-- engine-specific\n")
+	for sql := range strings.SplitSeq(commentLine.ReplaceAllString(common, ""), ";\n") {
 		if sql = strings.TrimSpace(sql); sql != "" {
 			all = append(all, sql)
 		}
@@ -66,5 +68,5 @@ func TestQueriesGiveDuckDBsAnswers(t *testing.T) {
 	if len(all) == 0 {
 		t.Fatal("found no statements")
 	}
-	judge(t, all)
+	judge(t, append(all, statements(t, "../testdata/serving/bi-queries.sql")...))
 }
