@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/javelin/javelin/lanceio/batch"
@@ -35,12 +36,37 @@ func (s *Snapshot) TakeAddrs(ctx context.Context, rows []RowAddr, fields []int32
 	if len(rows) == 0 {
 		return batch.Empty(projected), nil
 	}
+	if err := s.checkLive(ctx, rows); err != nil {
+		return nil, err
+	}
+	arrays := make([]arrow.Array, len(fields))
+	if err = s.takeHot(ctx, arrays, rows, fields); err == nil {
+		err = s.takeStored(ctx, arrays, rows, fields)
+	}
+	if err != nil {
+		batch.Release(arrays)
+		return nil, err
+	}
+	return batch.New(projected, arrays, len(rows)), nil
+}
+
+// takeStored reads from the files the fields whose arrays are nil.
+func (s *Snapshot) takeStored(ctx context.Context, arrays []arrow.Array, rows []RowAddr, all []int32) (err error) {
+	var fields []int32
+	for i, field := range all {
+		if arrays[i] == nil {
+			fields = append(fields, field)
+		}
+	}
+	if len(fields) == 0 {
+		return nil
+	}
 	groups, refs := groupByFragment(rows)
 	// The pieces of a field are neighbours, in the order of the groups.
 	pieces := make([]arrow.Array, len(fields)*len(groups))
 	defer batch.Release(pieces)
 	takeGroup := func(g int) error {
-		columns, err := s.bindLive(ctx, groups[g], fields)
+		columns, err := s.bind(ctx, s.byID[groups[g].fragment], fields)
 		if err != nil {
 			return err
 		}
@@ -54,19 +80,18 @@ func (s *Snapshot) TakeAddrs(ctx context.Context, rows []RowAddr, fields []int32
 	} else {
 		err = s.eachRead(ctx, len(groups), takeGroup)
 	}
-	if err != nil {
-		return nil, err
-	}
-	arrays := make([]arrow.Array, len(fields))
-	for i := range arrays {
-		if sources := pieces[i*len(groups):][:len(groups)]; refs == nil {
-			arrays[i], sources[0] = sources[0], nil
-		} else if arrays[i], err = batch.Interleave(sources, refs); err != nil {
-			batch.Release(arrays[:i])
-			return nil, err
+	for i, left := 0, pieces; len(left) > 0 && err == nil; i++ {
+		if arrays[i] != nil {
+			continue
 		}
+		if sources := left[:len(groups)]; refs == nil {
+			arrays[i], sources[0] = sources[0], nil
+		} else {
+			arrays[i], err = batch.Interleave(sources, refs)
+		}
+		left = left[len(groups):]
 	}
-	return batch.New(projected, arrays, len(rows)), nil
+	return err
 }
 
 // rowGroup is distinct, ascending rows of one fragment.
@@ -106,17 +131,35 @@ func groupByFragment(rows []RowAddr) ([]rowGroup, []batch.Ref) {
 	return groups, refs
 }
 
-// bindLive is bind, after checking that the group's rows exist.
-func (s *Snapshot) bindLive(ctx context.Context, group rowGroup, fields []int32) ([]column, error) {
-	deleted, err := s.Deleted(ctx, group.fragment)
-	if err != nil {
-		return nil, err
-	}
-	f := s.byID[group.fragment]
-	for _, offset := range group.offsets {
-		if int64(offset) >= f.PhysicalRows || deleted != nil && deleted.Contains(offset) {
-			return nil, errs.New(errs.NotFound, "version %d of table %s has no row at offset %d of fragment %d", s.Version(), s.table.name(), offset, f.ID)
+// checkLive fails on the first row that is missing or deleted.
+func (s *Snapshot) checkLive(ctx context.Context, rows []RowAddr) error {
+	if store.IsRemote(s.table.store) {
+		touched := roaring.New()
+		for _, row := range rows {
+			touched.Add(row.Fragment())
+		}
+		if err := s.fetchDeletions(ctx, touched); err != nil {
+			return err
 		}
 	}
-	return s.bind(ctx, f, fields)
+	deletions := map[uint32]*roaring.Bitmap{}
+	for _, row := range rows {
+		f, err := s.mustHave(row.Fragment())
+		if err != nil {
+			return err
+		}
+		var deleted *roaring.Bitmap
+		if f.Proto.DeletionFile != nil {
+			if deleted = deletions[f.ID]; deleted == nil {
+				if deleted, err = s.Deleted(ctx, f.ID); err != nil {
+					return err
+				}
+				deletions[f.ID] = deleted
+			}
+		}
+		if int64(row.Offset()) >= f.PhysicalRows || deleted != nil && deleted.Contains(row.Offset()) {
+			return errs.New(errs.NotFound, "version %d of table %s has no row at offset %d of fragment %d", s.Version(), s.table.name(), row.Offset(), f.ID)
+		}
+	}
+	return nil
 }
