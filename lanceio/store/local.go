@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/javelin/javelin/lanceio/budget"
 	"github.com/javelin/javelin/lanceio/errs"
@@ -24,6 +25,7 @@ type Local struct {
 	root      *os.Root
 	locations []string
 	kept      keptFiles
+	quick     quickStats
 	// onSync lets a test watch the order of syncs.
 	onSync func(name string)
 }
@@ -37,7 +39,7 @@ func OpenLocal(dir string) (*Local, error) {
 		}
 		return nil, classify(dir, err)
 	}
-	l := &Local{root: root}
+	l := &Local{root: root, quick: newQuickStats(root)}
 	if absolute, err := filepath.Abs(dir); err == nil {
 		l.locations = []string{filepath.ToSlash(absolute)}
 		if resolved, err := filepath.EvalSymlinks(absolute); err == nil && resolved != absolute {
@@ -50,6 +52,7 @@ func OpenLocal(dir string) (*Local, error) {
 // Close releases the store's descriptors.
 func (l *Local) Close() error {
 	l.kept.dropAll()
+	l.quick.close()
 	return l.root.Close()
 }
 
@@ -146,6 +149,11 @@ func (l *Local) Stat(ctx context.Context, path string) (Info, error) {
 	if err := cmp.Or(ctx.Err(), CheckPath(path)); err != nil {
 		return Info{}, err
 	}
+	if l.kept.get(path) == nil {
+		if info, ok := l.quick.stat(path); ok {
+			return info, nil
+		}
+	}
 	stat, err := l.root.Stat(path)
 	l.kept.dropUnless(path, stat)
 	if err != nil {
@@ -155,11 +163,15 @@ func (l *Local) Stat(ctx context.Context, path string) (Info, error) {
 }
 
 func infoOf(path string, stat fs.FileInfo) Info {
+	return newInfo(path, inodeOf(stat), stat.ModTime(), stat.Size(), stat.IsDir())
+}
+
+func newInfo(path string, inode uint64, modified time.Time, size int64, isDir bool) Info {
 	tag := make([]byte, 0, 48)
-	for _, part := range [...]uint64{inodeOf(stat), uint64(stat.ModTime().UnixNano()), uint64(stat.Size())} {
+	for _, part := range [...]uint64{inode, uint64(modified.UnixNano()), uint64(size)} {
 		tag = append(strconv.AppendUint(tag, part, 16), '-')
 	}
-	return Info{Path: path, Size: stat.Size(), ModTime: stat.ModTime(), ETag: string(tag[:len(tag)-1]), IsDir: stat.IsDir()}
+	return Info{Path: path, Size: size, ModTime: modified, ETag: string(tag[:len(tag)-1]), IsDir: isDir}
 }
 
 // ListDir implements Store.
