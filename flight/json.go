@@ -28,16 +28,10 @@ func parseJSON(what string, text []byte) (statement, error) {
 		return statement{}, errs.New(errs.Exhausted, "the %s holds more than %s of JSON; send the values as Arrow data",
 			what, budget.FormatBytes(maxJSONBytes))
 	}
-	var request struct {
-		SQL    string `json:"sql"`
-		Params []any  `json:"params"`
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(&request)
-	if err == nil && decoder.InputOffset() < int64(len(text)) {
-		err = errors.New("text follows the object")
+	request, plain := scanPlainRequest(text)
+	var err error
+	if !plain {
+		request, err = decodeRequest(text)
 	}
 	if err == nil && request.SQL == "" {
 		err = errors.New(`"sql" is missing`)
@@ -53,6 +47,21 @@ func parseJSON(what string, text []byte) (statement, error) {
 		}
 	}
 	return st, nil
+}
+
+type jsonRequest struct {
+	SQL    string `json:"sql"`
+	Params []any  `json:"params"`
+}
+
+func decodeRequest(text []byte) (request jsonRequest, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	decoder.DisallowUnknownFields()
+	if err = decoder.Decode(&request); err == nil && decoder.InputOffset() < int64(len(text)) {
+		err = errors.New("text follows the object")
+	}
+	return request, err
 }
 
 func explainJSON(err error, text []byte) string {
