@@ -12,7 +12,7 @@ func DotBytes(out []int32, query []int16, rows []byte) {
 		return
 	}
 	_ = rows[len(out)*len(query)-1]
-	if active == avx2 && len(query)%ByteGroup == 0 {
+	if uses(avx2) && len(query)%ByteGroup == 0 {
 		dotBytesAVX2(&out[0], &query[0], &rows[0], len(query)/ByteGroup, len(out))
 		return
 	}
@@ -32,7 +32,7 @@ type NibbleTables [32]byte
 // pick. Byte j of row i is block[j*BlockRows+i]. The sums wrap.
 func SumNibbles(out *[BlockRows]uint16, tables []NibbleTables, block []byte) {
 	_ = block[len(tables)*BlockRows-1]
-	if active == avx2 {
+	if uses(avx2) {
 		sumNibblesAVX2(&out[0], &tables[0][0], &block[0], len(tables))
 		return
 	}

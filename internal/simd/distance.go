@@ -60,7 +60,7 @@ func accelerated(out []float32, dim int, rows []float32) bool {
 		return false
 	}
 	_ = rows[len(out)*dim-1]
-	return active == avx2
+	return uses(avx2)
 }
 
 func dotGo(a, b []float32) float32 {

@@ -5,30 +5,61 @@ package simd
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
+
+	"golang.org/x/sys/cpu"
 )
 
+// A level is a set of instructions. It has the bits of every level that it includes.
 type level uint8
 
 const (
-	scalar level = iota
-	avx2
+	scalar level = 0
+	neon   level = 1
+	avx2   level = 2
+	avx512 level = 4 | avx2
 )
+
+// levels lists each level after those that it includes.
+var levels = []level{scalar, neon, avx2, avx512}
+
+func (l level) String() string {
+	return [...]string{scalar: "scalar", neon: "neon", avx2: "avx2", avx512: "avx512"}[l]
+}
+
+func (l level) includes(other level) bool { return l&other == other }
 
 var active, capError = choose(os.Getenv("JAVELIN_SIMD"), best())
 
+// uses says whether kernels of a level may run. A function asks for its highest
+// version first, so that it falls back to the best that it has.
+func uses(l level) bool { return active.includes(l) }
+
+func best() level {
+	switch x := &cpu.X86; {
+	case runtime.GOARCH == "arm64":
+		return neon
+	case runtime.GOARCH != "amd64" || !x.HasAVX2:
+		return scalar
+	case x.HasAVX512F && x.HasAVX512BW && x.HasAVX512DQ && x.HasAVX512VL && x.HasAVX512VBMI && x.HasAVX512VNNI:
+		return avx512
+	}
+	return avx2
+}
+
 // choose returns the highest level that both the cap and the processor allow.
 func choose(limit string, offered level) (level, error) {
-	switch strings.ToLower(limit) {
-	case "", "avx2", "avx512":
+	if limit == "" {
 		return offered, nil
-	case "scalar", "neon":
-		return scalar, nil
+	}
+	for _, l := range levels {
+		if strings.EqualFold(limit, l.String()) {
+			return l & offered, nil
+		}
 	}
 	return offered, fmt.Errorf("JAVELIN_SIMD is %q; use scalar, avx2, avx512 or neon", limit)
 }
-
-func (l level) String() string { return [...]string{"scalar", "avx2"}[l] }
 
 // Level names the kernels in use.
 func Level() string { return active.String() }

@@ -55,7 +55,7 @@ func (c *Centroids) Nearest(out []int32, points []float32, stride int) {
 			group[p] = points[min(first+p, len(out)-1)*stride:][:c.dim]
 		}
 		least, from := noScores, [tilePoints][tileLanes]int32{}
-		if active == avx2 {
+		if uses(avx2) {
 			nearestAVX2(&least[0][0], &from[0][0], &group[0][0], &group[1][0], &group[2][0], &group[3][0],
 				&c.tiles[0], c.dim, len(c.tiles)/((c.dim+1)*tileLanes))
 		} else {

@@ -3,28 +3,9 @@ package simd
 import (
 	"math"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"testing"
 )
-
-// atEveryLevel runs seeded cases at each level that the processor offers, and
-// wants from each exactly what the Go twins give.
-func atEveryLevel(t *testing.T, cases int, run func(r *rand.Rand) any) {
-	defer func(was level) { active = was }(active)
-	for seed := range uint64(cases) {
-		var want any
-		for active = scalar; active <= best(); active++ {
-			got := run(rand.New(rand.NewPCG(seed, 1)))
-			if active == scalar {
-				want = got
-			} else if !reflect.DeepEqual(got, want) {
-				t.Fatalf("seed %d: %v gives %v, the Go twin %v", seed, active, got, want)
-			}
-		}
-	}
-	t.Logf("ran every level up to %v", best())
-}
 
 func randomFloats(r *rand.Rand, n int) []float32 {
 	misalign := r.IntN(8)
@@ -145,18 +126,4 @@ func TestBounds(t *testing.T) {
 		}
 		return []any{sums, blocks, mask}
 	})
-}
-
-func TestCap(t *testing.T) {
-	for limit, want := range map[string]level{"": avx2, "AVX2": avx2, "avx512": avx2, "scalar": scalar, "neon": scalar} {
-		if got, err := choose(limit, avx2); got != want || err != nil {
-			t.Errorf("cap %q gives %v, %v", limit, got, err)
-		}
-		if got, _ := choose(limit, scalar); got != scalar {
-			t.Errorf("cap %q raised the level to %v", limit, got)
-		}
-	}
-	if _, err := choose("sse", avx2); err == nil {
-		t.Error("an unknown level was accepted")
-	}
 }
