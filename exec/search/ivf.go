@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/javelin/javelin/exec"
 	"github.com/javelin/javelin/exec/expr"
 	"github.com/javelin/javelin/lanceio/batch"
@@ -25,6 +27,7 @@ type segment struct {
 type ivfSearch struct {
 	hitNode
 	segments     []segment
+	indexed      *roaring.Bitmap // the segments' fragments
 	filter       expr.Expr
 	filterFields []int32
 	// filtersItself is set if the segments carry all the filter's fields.

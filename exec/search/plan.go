@@ -159,7 +159,7 @@ func (v *vectorSearch) planArms(ctx context.Context, spec *VectorSpec, indexes [
 		rest.And(indexedFragments(indexes))
 	}
 	if len(segments) > 0 {
-		ivf := &ivfSearch{hitNode: hitNode{vectorSearch: v}, segments: segments, filter: spec.Filter, filterFields: spec.FilterFields}
+		ivf := &ivfSearch{hitNode: hitNode{vectorSearch: v}, segments: segments, indexed: covered, filter: spec.Filter, filterFields: spec.FilterFields}
 		// For a target recall the probes follow the share of rows that match, which only a scan tells.
 		ivf.filtersItself = spec.Filter != nil && v.targetRecall == 0 && len(v.carried(segments, spec.FilterFields)) == len(spec.FilterFields)
 		if ivf.wanted = v.carried(segments, spec.Output); ivf.filtersItself {

@@ -2,13 +2,11 @@ package search
 
 import (
 	"context"
-	"io"
 	"math"
 	"slices"
 
 	"github.com/javelin/javelin/exec"
 	"github.com/javelin/javelin/exec/expr"
-	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/budget"
 	"github.com/javelin/javelin/lanceio/dataset"
 	"github.com/javelin/javelin/lanceio/index/vector"
@@ -28,25 +26,20 @@ var scannedPerTaken int64 = 200
 // searchFiltered scans for matches only as far as it must: until they prove to be
 // more than few, and then on only if the nearest rows hold too few of them.
 func (n *ivfSearch) searchFiltered(ctx context.Context, env *exec.Env, live []*dataset.RowSet) ([][]vector.Hit, error) {
-	s, err := env.OpenAll(ctx, n.inputs[0])
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	memory := budget.Reserve(ctx, "IvfSearch")
-	defer memory.Release()
-
 	var rows int64
 	for _, set := range live {
 		rows += set.Len()
 	}
-	matches, few := dataset.NewRowSet(), max(int64(n.candidates), min(fewRows, rows/fewShare))
-	if err := readMatches(ctx, s, matches, few, memory); err != nil {
-		return nil, err
-	}
-	if matches.Len() <= few {
-		env.Count(n, "exact_rows", matches.Len())
-		return n.eachQuery(ctx, func(query vector.Query) ([]vector.Hit, error) { return n.measureAll(ctx, matches, query) })
+	matches := newMatchScan(ctx, env, n.inputs[0], "IvfSearch")
+	defer matches.close()
+	if few := max(int64(n.candidates), min(fewRows, rows/fewShare)); !n.cacheShowsMore(ctx, env, few) {
+		if err := matches.read(ctx, few); err != nil {
+			return nil, err
+		}
+		if matches.found.Len() <= few {
+			env.Count(n, "exact_rows", matches.found.Len())
+			return n.eachQuery(ctx, func(query vector.Query) ([]vector.Hit, error) { return n.measureAll(ctx, matches.found, query) })
+		}
 	}
 	// In a graph the nearest rows found depend on how many are asked for.
 	if n.within.low == nil && n.targetRecall == 0 && !n.column.Multi && !n.segments[0].model.HasGraph() {
@@ -58,33 +51,14 @@ func (n *ivfSearch) searchFiltered(ctx context.Context, env *exec.Env, live []*d
 			return lists, err
 		}
 	}
-	if err := readMatches(ctx, s, matches, math.MaxInt64, memory); err != nil {
+	if err := matches.read(ctx, math.MaxInt64); err != nil {
 		return nil, err
 	}
 	probes := n.minProbes
 	if n.targetRecall > 0 { // so that as many rows are seen as the calibration saw
-		probes = int(min(float64(probes)*float64(rows)/float64(matches.Len()), float64(n.maxProbes)))
+		probes = int(min(float64(probes)*float64(rows)/float64(matches.found.Len()), float64(n.maxProbes)))
 	}
-	return n.searchAmong(ctx, env, n.sources(live, matches), probes)
-}
-
-// readMatches adds row ids to matches until it has added more than limit, or s ends.
-func readMatches(ctx context.Context, s batch.Stream, matches *dataset.RowSet, limit int64, memory *budget.Reservation) error {
-	for limit >= 0 {
-		b, err := s.Next(ctx)
-		if err == io.EOF {
-			break
-		} else if err != nil {
-			return err
-		}
-		matches.Add(rowIDs(b)...)
-		limit -= b.NumRows()
-		b.Release()
-		if err := memory.Grow(max(0, matches.Size()-memory.Held())); err != nil {
-			return err
-		}
-	}
-	return nil
+	return n.searchAmong(ctx, env, n.sources(live, matches.found), probes)
 }
 
 // testNearest searches without the filter and tests the rows in rank order. The

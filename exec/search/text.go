@@ -14,7 +14,6 @@ import (
 	"github.com/javelin/javelin/exec/expr"
 	"github.com/javelin/javelin/exec/scan"
 	"github.com/javelin/javelin/lanceio/batch"
-	"github.com/javelin/javelin/lanceio/budget"
 	"github.com/javelin/javelin/lanceio/dataset"
 	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/lanceio/index/text"
@@ -183,15 +182,10 @@ func (n *textSearch) Open(ctx context.Context, env *exec.Env, _ int) (batch.Stre
 func (n *textSearch) find(ctx context.Context, env *exec.Env) (best []text.Hit, _ error) {
 	var allow *dataset.RowSet
 	if len(n.inputs) > 0 {
-		s, err := env.OpenAll(ctx, n.inputs[0])
-		if err != nil {
-			return nil, err
-		}
-		defer s.Close()
-		memory := budget.Reserve(ctx, "TextSearch")
-		defer memory.Release()
-		allow = dataset.NewRowSet()
-		if err := readMatches(ctx, s, allow, math.MaxInt64, memory); err != nil || allow.Len() == 0 {
+		matches := newMatchScan(ctx, env, n.inputs[0], "TextSearch")
+		defer matches.close()
+		allow = matches.found
+		if err := matches.read(ctx, math.MaxInt64); err != nil || allow.Len() == 0 {
 			return nil, err
 		}
 	}

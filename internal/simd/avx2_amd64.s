@@ -936,3 +936,138 @@ element:
 	JNZ          tile
 	VZEROUPPER
 	RET
+
+// func screenAVX2(passing *uint16, rows *float32, weights *float32, limits *float32, tiles *float32, dim int, n int)
+// Requires: AVX, FMA3
+TEXT ·screenAVX2(SB), NOSPLIT, $0-56
+	MOVQ passing+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ weights+16(FP), DX
+	MOVQ limits+24(FP), BX
+	MOVQ tiles+32(FP), SI
+	MOVQ dim+40(FP), DI
+	MOVQ n+48(FP), R8
+	SHLQ $0x02, DI
+
+tile:
+	VBROADCASTSS (DX), Y0
+	VMULPS       (SI), Y0, Y0
+	VBROADCASTSS (DX), Y1
+	VMULPS       32(SI), Y1, Y1
+	VBROADCASTSS 4(DX), Y2
+	VMULPS       (SI), Y2, Y2
+	VBROADCASTSS 4(DX), Y3
+	VMULPS       32(SI), Y3, Y3
+	VBROADCASTSS 8(DX), Y4
+	VMULPS       (SI), Y4, Y4
+	VBROADCASTSS 8(DX), Y5
+	VMULPS       32(SI), Y5, Y5
+	VBROADCASTSS 12(DX), Y6
+	VMULPS       (SI), Y6, Y6
+	VBROADCASTSS 12(DX), Y7
+	VMULPS       32(SI), Y7, Y7
+	VBROADCASTSS 16(DX), Y8
+	VMULPS       (SI), Y8, Y8
+	VBROADCASTSS 16(DX), Y9
+	VMULPS       32(SI), Y9, Y9
+	VBROADCASTSS 20(DX), Y10
+	VMULPS       (SI), Y10, Y10
+	VBROADCASTSS 20(DX), Y11
+	VMULPS       32(SI), Y11, Y11
+	MOVQ         CX, R9
+	LEAQ         (CX)(DI*1), R11
+	LEAQ         (R11)(DI*2), R10
+
+element:
+	ADDQ         $0x40, SI
+	VMOVUPS      (SI), Y12
+	VMOVUPS      32(SI), Y13
+	VBROADCASTSS (R9), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R9)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R9)(DI*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R10), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R10)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R10)(DI*2), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	CMPQ         R9, R11
+	JB           element
+	ADDQ         $0x40, SI
+	VBROADCASTSS (BX), Y12
+	VCMPPS       $0x1a, Y12, Y0, Y0
+	VMOVMSKPS    Y0, R9
+	MOVB         R9, (AX)
+	VBROADCASTSS (BX), Y0
+	VCMPPS       $0x1a, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R9
+	MOVB         R9, 1(AX)
+	VBROADCASTSS 4(BX), Y0
+	VCMPPS       $0x1a, Y0, Y2, Y2
+	VMOVMSKPS    Y2, R9
+	MOVB         R9, 2(AX)
+	VBROADCASTSS 4(BX), Y0
+	VCMPPS       $0x1a, Y0, Y3, Y3
+	VMOVMSKPS    Y3, R9
+	MOVB         R9, 3(AX)
+	VBROADCASTSS 8(BX), Y0
+	VCMPPS       $0x1a, Y0, Y4, Y4
+	VMOVMSKPS    Y4, R9
+	MOVB         R9, 4(AX)
+	VBROADCASTSS 8(BX), Y0
+	VCMPPS       $0x1a, Y0, Y5, Y5
+	VMOVMSKPS    Y5, R9
+	MOVB         R9, 5(AX)
+	VBROADCASTSS 12(BX), Y0
+	VCMPPS       $0x1a, Y0, Y6, Y6
+	VMOVMSKPS    Y6, R9
+	MOVB         R9, 6(AX)
+	VBROADCASTSS 12(BX), Y0
+	VCMPPS       $0x1a, Y0, Y7, Y7
+	VMOVMSKPS    Y7, R9
+	MOVB         R9, 7(AX)
+	VBROADCASTSS 16(BX), Y0
+	VCMPPS       $0x1a, Y0, Y8, Y8
+	VMOVMSKPS    Y8, R9
+	MOVB         R9, 8(AX)
+	VBROADCASTSS 16(BX), Y0
+	VCMPPS       $0x1a, Y0, Y9, Y9
+	VMOVMSKPS    Y9, R9
+	MOVB         R9, 9(AX)
+	VBROADCASTSS 20(BX), Y0
+	VCMPPS       $0x1a, Y0, Y10, Y10
+	VMOVMSKPS    Y10, R9
+	MOVB         R9, 10(AX)
+	VBROADCASTSS 20(BX), Y0
+	VCMPPS       $0x1a, Y0, Y11, Y11
+	VMOVMSKPS    Y11, R9
+	MOVB         R9, 11(AX)
+	ADDQ         $0x0c, AX
+	DECQ         R8
+	JNZ          tile
+	VZEROUPPER
+	RET
+
+// func prefetchAVX2(from *byte, lines int)
+// Requires: MMX+
+TEXT ·prefetchAVX2(SB), NOSPLIT, $0-16
+	MOVQ from+0(FP), AX
+	MOVQ lines+8(FP), CX
+
+line:
+	PREFETCHT0 (AX)
+	ADDQ       $0x40, AX
+	DECQ       CX
+	JNZ        line
+	RET

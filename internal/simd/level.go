@@ -40,7 +40,7 @@ func best() level {
 	switch x := &cpu.X86; {
 	case runtime.GOARCH == "arm64":
 		return neon
-	case runtime.GOARCH != "amd64" || !x.HasAVX2:
+	case runtime.GOARCH != "amd64" || !x.HasAVX2 || !x.HasFMA:
 		return scalar
 	case x.HasAVX512F && x.HasAVX512BW && x.HasAVX512DQ && x.HasAVX512VL && x.HasAVX512VBMI && x.HasAVX512VNNI:
 		return avx512

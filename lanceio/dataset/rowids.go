@@ -92,6 +92,7 @@ func (s *Snapshot) LiveRows(ctx context.Context, fragments *roaring.Bitmap) (*Ro
 			}
 		}
 	}
+	set.noteFilled()
 	return set, nil
 }
 

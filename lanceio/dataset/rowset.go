@@ -32,6 +32,8 @@ func (a RowAddr) String() string { return fmt.Sprintf("(%d, %d)", a.Fragment(), 
 type RowSet struct {
 	highs []uint32 // the upper halves of the ids, ascending
 	lows  []*roaring.Bitmap
+	// filled[h], where there is one, says that the set has all of the first so many ids of upper half h.
+	filled []uint32
 }
 
 // NewRowSet returns a set of the given ids.
@@ -91,8 +93,21 @@ func (s *RowSet) addRun(first RowID, count uint32) {
 
 // Contains reports whether id is in the set.
 func (s *RowSet) Contains(id RowID) bool {
+	if high := uint64(id >> 32); high < uint64(len(s.filled)) && uint32(id) < s.filled[high] {
+		return true
+	}
 	low := s.find(uint32(id >> 32))
 	return low != nil && low.Contains(uint32(id))
+}
+
+// noteFilled makes Contains quick for fragments without deletions.
+func (s *RowSet) noteFilled() {
+	s.filled = make([]uint32, 8*len(s.highs))
+	for i, high := range s.highs {
+		if n := s.lows[i].GetCardinality(); int64(high) < int64(len(s.filled)) && n > 0 && uint64(s.lows[i].Maximum()) == n-1 {
+			s.filled[high] = uint32(n)
+		}
+	}
 }
 
 // Len returns the number of ids.
@@ -105,7 +120,7 @@ func (s *RowSet) Len() (n int64) {
 
 // Size returns about how many bytes the set keeps alive.
 func (s *RowSet) Size() int64 {
-	size := int64(48 + 12*cap(s.lows))
+	size := int64(72 + 12*cap(s.lows) + 4*len(s.filled))
 	for _, low := range s.lows {
 		size += BitmapSize(low)
 	}

@@ -2,12 +2,14 @@ package dataset
 
 import (
 	"context"
+	"iter"
 	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/cache"
@@ -144,25 +146,60 @@ func (s *Snapshot) hotBlocks(ctx context.Context, field *schema.Field, blocks ro
 	return sources
 }
 
-// hotColumn returns nil if no file stores the field.
-func (s *Snapshot) hotColumn(ctx context.Context, f *Fragment, field int32) *hotColumn {
+// hotKey returns false if no file stores the field.
+func (s *Snapshot) hotKey(f *Fragment, field int32) (cache.Key, bool) {
 	for _, stored := range f.Proto.Files {
-		if !slices.Contains(stored.Fields, field) {
-			continue
+		if slices.Contains(stored.Fields, field) {
+			path, err := s.DataPath(stored)
+			return cache.Key{Kind: "hot column", Path: path, N: int64(field)<<32 | f.PhysicalRows}, err == nil
 		}
-		path, err := s.DataPath(stored)
-		if err != nil {
-			return nil
-		}
-		key := cache.Key{Kind: "hot column", Path: path, N: int64(field)<<32 | f.PhysicalRows}
-		column, _ := cache.Get(ctx, s.Caches().Index, key, func(context.Context) (*hotColumn, int64, error) {
-			blocks := (f.PhysicalRows + blockRows - 1) / blockRows
-			column := &hotColumn{key: key, blocks: make([]hotBlock, blocks), size: 128 + 16*blocks}
-			return column, column.size, nil
-		})
-		return column
 	}
-	return nil
+	return cache.Key{}, false
+}
+
+func (s *Snapshot) hotColumn(ctx context.Context, f *Fragment, field int32) *hotColumn {
+	key, ok := s.hotKey(f, field)
+	if !ok {
+		return nil
+	}
+	column, _ := cache.Get(ctx, s.Caches().Index, key, func(context.Context) (*hotColumn, int64, error) {
+		blocks := (f.PhysicalRows + blockRows - 1) / blockRows
+		column := &hotColumn{key: key, blocks: make([]hotBlock, blocks), size: 128 + 16*blocks}
+		return column, column.size, nil
+	})
+	return column
+}
+
+// CachedRows yields the runs of a fragment's rows of which takes have left all the
+// given fields in the cache, each with its first offset. Deleted rows are among
+// them, and the batches are borrowed. It reads nothing.
+func (s *Snapshot) CachedRows(f *Fragment, fields []int32) iter.Seq2[uint32, arrow.RecordBatch] {
+	return func(yield func(uint32, arrow.RecordBatch) bool) {
+		columns := make([]*hotColumn, len(fields))
+		for i, field := range fields {
+			key, _ := s.hotKey(f, field)
+			if columns[i], _ = cache.Peek[*hotColumn](s.Caches().Index, key); columns[i] == nil {
+				return
+			}
+		}
+		projected, err := s.Project(fields)
+		for first := int64(0); first < f.PhysicalRows && err == nil; first += blockRows {
+			var arrays []arrow.Array
+			for _, column := range columns {
+				if values := column.blocks[first/blockRows].values.Load(); values != nil {
+					arrays = append(arrays, *values)
+				}
+			}
+			if len(arrays) < len(fields) {
+				continue
+			}
+			rows := array.NewRecordBatch(projected, arrays, min(blockRows, f.PhysicalRows-first))
+			more := yield(uint32(first), rows)
+			if rows.Release(); !more {
+				return
+			}
+		}
+	}
 }
 
 // loadHot drops its errors: damage elsewhere in a block must not fail a take of sound rows.

@@ -25,6 +25,8 @@ func avx2Kernels() {
 	boundKernels()
 	codeKernels()
 	nearestKernel()
+	screenKernel()
+	prefetchKernel()
 }
 
 func main() {

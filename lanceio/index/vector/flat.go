@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/javelin/javelin/internal/simd"
 	"github.com/javelin/javelin/lanceio/file"
 	"github.com/javelin/javelin/pb/indexpb"
 )
@@ -56,5 +57,20 @@ func (vectors flatCodes) distances(query Query) func(out []float32, from int) {
 	return func(out []float32, from int) { query.distances(out, vectors[from*len(query.values):]) }
 }
 
-func (vectors flatCodes) scan(s *scratch)              { s.scanRuns(vectors.distances(s.query)) }
-func (vectors flatCodes) measurer(s *scratch) measurer { return oneByOne(vectors.distances(s.query)) }
+func (vectors flatCodes) scan(s *scratch) { s.scanRuns(vectors.distances(s.query)) }
+
+func (vectors flatCodes) measurer(s *scratch) measurer {
+	return oneByOne(vectors.distances(s.query), vectors, len(s.query.values))
+}
+
+func (vectors flatCodes) queryVector(out, origin []float32, s *scratch) {
+	subtract(out, s.query.values, origin)
+}
+
+func (vectors flatCodes) rowVector(out, origin []float32, row int, metric Metric) {
+	copy(out, vectors[row*len(out):])
+	if metric == Cosine && (simd.Dot(out, out) < leastSquare || !normalise(metric, out)) {
+		out[0] = noDistance
+	}
+	subtract(out, out, origin)
+}

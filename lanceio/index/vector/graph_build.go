@@ -119,7 +119,7 @@ func (b *graphBuilder) insert(ctx context.Context, rows []uint32) error {
 func (b *graphBuilder) neighbours(row uint32) [][]uint32 {
 	w := b.walks.Get().(*walk)
 	defer b.walks.Put(w)
-	measure := oneByOne(flatCodes(b.vectors).distances(Query{metric: b.metric, values: b.vector(row)}))
+	measure := oneByOne(flatCodes(b.vectors).distances(Query{metric: b.metric, values: b.vector(row)}), b.vectors, len(b.vector(row)))
 	links := make([][]uint32, b.levels[row]+1)
 	at := w.descend(&b.graph, b.levels[row], measure)
 	for level := b.levels[row]; level >= 0; level-- {

@@ -63,12 +63,16 @@ func residuals(vectors, centroids []float32, partitions []int32) []float32 {
 	out := make([]float32, len(vectors))
 	for i, partition := range partitions {
 		dim := len(vectors) / len(partitions)
-		vector, residual := vectors[i*dim:][:dim], out[i*dim:][:dim]
-		for j, c := range centroids[int(partition)*dim:][:dim] {
-			residual[j] = vector[j] - c
-		}
+		subtract(out[i*dim:][:dim], vectors[i*dim:], centroids[int(partition)*dim:])
 	}
 	return out
+}
+
+func subtract(out, a, b []float32) {
+	a, b = a[:len(out)], b[:len(out)]
+	for j := range out {
+		out[j] = a[j] - b[j]
+	}
 }
 
 // transpose writes a matrix with rows of the given width column by column.

@@ -12,9 +12,10 @@ import (
 
 // A partition is cached as stored: deleted and stale rows are still in it.
 type partition struct {
-	ids   []uint64
-	codes codes
-	graph *graph // nil without HNSW
+	ids    []uint64
+	codes  codes
+	graph  *graph // nil without HNSW
+	sketch lazySketch
 }
 
 func (s *Segment) partitionKey(i int) cache.Key {
@@ -25,7 +26,9 @@ func (s *Segment) partition(ctx context.Context, i int) (*partition, error) {
 	return cache.Get(ctx, s.cache, s.partitionKey(i), func(ctx context.Context) (*partition, int64, error) {
 		rows := s.Rows(i)
 		_, size := s.quantizer.bytes(int(rows))
-		size += 8 * rows
+		if size += 8 * rows; s.axes != nil {
+			size += sketchRowBytes * rows
+		}
 		memory := budget.Reserve(ctx, "IvfSearch")
 		defer memory.Release()
 		if err := memory.Grow(size); err != nil {

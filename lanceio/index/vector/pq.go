@@ -28,6 +28,7 @@ type pq struct {
 	squares    []simd.Table // each sub-vector's share of |y|²
 	origin     []float32
 	weight     float32 // of the terms in q·y and c·y
+	walked     bool    // by a graph
 }
 
 // newPQ takes a codebook ordered by sub-vector, then codeword, then element.
@@ -63,6 +64,9 @@ func newPQ(metric Metric, subVectors int, codebook, centroids []float32) *pq {
 func (p *pq) exact() bool { return false }
 
 func (p *pq) bytes(n int) (own, partition int64) {
+	if p.walked {
+		n *= 2
+	}
 	return int64(2*len(p.elements)+p.subVectors) * tableBytes, int64(p.subVectors) * (int64(n) + tableBytes)
 }
 
@@ -70,17 +74,21 @@ func (p *pq) codes(columns [][]byte, centroid []float32) codes {
 	// The padding lets the last block of the last sub-vector be read whole.
 	padded := make([]byte, len(columns[0])+simd.BlockRows)
 	transpose(padded, columns[0], p.subVectors)
-	return p.newCodes(padded, centroid)
+	codes := p.newCodes(padded, centroid)
+	if p.walked {
+		codes.rows = slices.Clone(columns[0])
+	}
+	return codes
 }
 
 func (p *pq) newCodes(columns []byte, centroid []float32) *pqCodes {
 	if p.metric == Dot {
-		return &pqCodes{columns, p.squares}
+		return &pqCodes{columns: columns, terms: p.squares}
 	}
 	terms := make([]simd.Table, p.subVectors)
 	p.products(terms, slices.Clone(centroid), p.weight)
 	simd.AddTables(terms, terms, p.squares, make([]float32, p.subVectors))
-	return &pqCodes{columns, terms}
+	return &pqCodes{columns: columns, terms: terms}
 }
 
 func (p *pq) prepare(s *scratch) {

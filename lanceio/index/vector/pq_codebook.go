@@ -117,6 +117,7 @@ func pqOf(m *model, settings pqSettings, words []float32) *pq {
 		}
 	}
 	p := newPQ(m.metric, settings.SubVectors*settings.Bits/8, searched, m.centroids)
+	_, p.walked = splitType(m.indexType)
 	p.pqCodebook = pqCodebook{settings, m.format, words, m.metric != Dot, sync.OnceValue(func() (nearest []*simd.Centroids) {
 		for codebook := range slices.Chunk(words, count*width) {
 			nearest = append(nearest, simd.NewCentroids(codebook, width))

@@ -18,6 +18,7 @@ const (
 type pqCodes struct {
 	columns []byte       // sub-vector j of row i is at j*rows + i
 	terms   []simd.Table // the part of the distance that no query changes
+	rows    []byte       // the codes again, row by row, if a graph leads to single rows
 }
 
 type pqScratch struct {
@@ -63,18 +64,34 @@ func (c *pqCodes) begin(s *scratch) pqScan {
 }
 
 func (c *pqCodes) measurer(s *scratch) measurer {
-	p := c.begin(s)
+	p, width := c.begin(s), len(c.terms)
 	return func(out []float32, rows []uint32) {
-		for i, row := range rows {
-			out[i] = p.distance(int(row))
+		for _, row := range rows {
+			simd.Prefetch(c.rows[int(row)*width:][:width])
+		}
+		// Two rows at a time, as each sum must wait for its last addition.
+		for i := 0; i < len(rows); i += 2 {
+			next := min(i+1, len(rows)-1)
+			a, b := sumEntries(s.pq.tables, c.rows[int(rows[i])*width:], c.rows[int(rows[next])*width:])
+			out[i], out[next] = max(p.base+a, p.lowest), max(p.base+b, p.lowest)
 		}
 	}
 }
 
+func sumEntries(tables []simd.Table, a, b []byte) (sumA, sumB float32) {
+	a, b = a[:len(tables)], b[:len(tables)]
+	for sub := range tables {
+		sumA += tables[sub][a[sub]]
+		sumB += tables[sub][b[sub]]
+	}
+	return sumA, sumB
+}
+
 func (p *pqScan) distance(row int) float32 {
 	var sum float32
-	for sub, tables := 0, p.pq.tables; sub < len(tables); sub++ {
-		sum += tables[sub][p.columns[sub*len(p.ids)+row]]
+	tables, columns, stride := p.pq.tables, p.columns, len(p.ids)
+	for sub := range tables {
+		sum += tables[sub][columns[sub*stride+row]]
 	}
 	return max(p.base+sum, p.lowest)
 }
@@ -156,14 +173,21 @@ func (p *pqScan) scoreSurvivors(from int, blocks []uint32, rows int) {
 	}
 }
 
+// addEntries is kept apart so that its few values stay in registers.
+//
+//go:noinline
+func addEntries(sums []float32, table *simd.Table, codes []byte) {
+	_ = table[0]
+	for i, code := range codes[:len(sums)] {
+		sums[i] += table[code]
+	}
+}
+
 func (p *pqScan) scoreRun(from, rows int) {
 	var run [runRows]float32
 	sums := run[:rows]
 	for sub := range p.pq.tables {
-		table := &p.pq.tables[sub]
-		for i, code := range p.columns[sub*len(p.ids)+from:][:len(sums)] {
-			sums[i] += table[code]
-		}
+		addEntries(sums, &p.pq.tables[sub], p.columns[sub*len(p.ids)+from:])
 	}
 	for i, sum := range sums {
 		sums[i] = max(p.base+sum, p.lowest)

@@ -130,26 +130,29 @@ func (c *rqCodes) scan(s *scratch) {
 		}
 		g, lowest = g-share, -infinity
 	}
-	onScale := c.metric.onScale(1)
+	e := rqEstimate{c.metric.onScale(1), g, share, w.weight, w.base, lowest}
 	s.scanRuns(func(out []float32, from int) {
 		if c.extra.bits > 0 {
-			for i, sum := range s.words.products(len(out), c.grid, from) {
-				out[i] = float32(sum)
-			}
-		} else {
-			var sums [simd.BlockRows]uint16
-			for block := 0; block < len(out); block += simd.BlockRows {
-				simd.SumNibbles(&sums, w.tables, c.grid[(from+block)*len(w.tables):])
-				for i := range min(simd.BlockRows, len(out)-block) {
-					out[block+i] = float32(sums[i])
-				}
-			}
+			estimate(out, s.words.products(len(out), c.grid, from), c.add[from:], c.scale[from:], &e)
+			return
 		}
-		add, scale := c.add[from:][:len(out)], c.scale[from:][:len(out)]
-		for i, sum := range out {
-			if out[i] = onScale * (g + share*add[i] + scale[i]*(w.weight*sum+w.base)); out[i] < lowest {
-				out[i] = lowest
-			}
+		var sums [runRows]uint16
+		for block := 0; block < len(out); block += simd.BlockRows {
+			simd.SumNibbles((*[simd.BlockRows]uint16)(sums[block:]), w.tables, c.grid[(from+block)*len(w.tables):])
 		}
+		estimate(out, sums[:], c.add[from:], c.scale[from:], &e)
 	})
+}
+
+// rqEstimate has the terms of a distance that all rows of a partition share.
+type rqEstimate struct{ onScale, g, share, weight, base, lowest float32 }
+
+func estimate[T uint16 | int32](out []float32, sums []T, add, scale []float32, e *rqEstimate) {
+	onScale, g, share, weight, base, lowest := e.onScale, e.g, e.share, e.weight, e.base, e.lowest
+	add, scale = add[:len(out)], scale[:len(out)]
+	for i, sum := range sums[:len(out)] {
+		if out[i] = onScale * (g + share*add[i] + scale[i]*(weight*float32(sum)+base)); out[i] < lowest {
+			out[i] = lowest
+		}
+	}
 }

@@ -79,6 +79,7 @@ type scratch struct {
 	words           wordQuery
 	rq              rqScratch
 	walk            walk
+	sketch          sketchScratch
 
 	// Of the partition being searched:
 	ids       []uint64
@@ -92,7 +93,7 @@ var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
 
 func (s *scratch) recycle() {
 	const maxPooledHits = 1 << 16
-	s.query, s.source, s.ids = Query{}, nil, nil
+	s.query, s.source, s.ids, s.sketch.axes = Query{}, nil, nil, nil
 	if cap(s.best.hits) <= maxPooledHits {
 		scratchPool.Put(s)
 	}
@@ -147,7 +148,11 @@ func (s *scratch) probe(ctx context.Context, source *Source, centroid Hit) error
 		segment.quantizer.prepare(s)
 	}
 	s.ids, s.firstSlot, s.centroidDistance = p.ids, uint32(rows.Start)+1, centroid.Distance
-	if p.graph == nil || !s.searchGraph(p.graph, p.codes.(graphCodes)) {
+	switch {
+	case p.graph != nil && s.searchGraph(p.graph, p.codes.(graphCodes)):
+	case segment.axes != nil:
+		p.sketch.scan(s, p.codes.(sketchable), segment.axes)
+	default:
 		p.codes.scan(s)
 	}
 	return nil
@@ -194,14 +199,23 @@ func (s *scratch) offer(id dataset.RowID, distance float32, row int) {
 
 // offerRun offers the partition's rows from the given one on.
 func (s *scratch) offerRun(from int, distances []float32) {
-	for i, distance := range distances {
-		if !s.admits(distance) {
-			continue
-		}
-		if id, ok := s.allow(from + i); ok {
-			s.offer(id, distance, from+i)
+	for i := firstAtMost(distances, 0, s.best.bound); i < len(distances); i = firstAtMost(distances, i+1, s.best.bound) {
+		if id, ok := s.allow(from + i); ok && s.admits(distances[i]) {
+			s.offer(id, distances[i], from+i)
 		}
 	}
+}
+
+// firstAtMost returns the first place from the given one on whose value is at most bound, or else the length.
+//
+//go:noinline
+func firstAtMost[T float32 | int32](values []T, from int, bound T) int {
+	for i, value := range values[from:] {
+		if value <= bound {
+			return from + i
+		}
+	}
+	return len(values)
 }
 
 // scanRuns offers every row of the partition, at the distances that fill gives for a run of them.
@@ -214,10 +228,18 @@ func (s *scratch) scanRuns(fill func(out []float32, from int)) {
 	}
 }
 
-// oneByOne makes a measurer of such a function.
-func oneByOne(fill func(out []float32, from int)) measurer {
+// oneByOne makes a measurer of such a function, for stored rows of the given width.
+func oneByOne[T any](fill func(out []float32, from int), stored []T, width int) measurer {
+	// The rows lie far apart. Asking for all their starts at once overlaps the waits for memory.
+	const head = 64
 	return func(out []float32, rows []uint32) {
+		for _, row := range rows {
+			simd.Prefetch(stored[int(row)*width:][:min(width, head)])
+		}
 		for i, row := range rows {
+			if i+1 < len(rows) {
+				simd.Prefetch(stored[int(rows[i+1])*width:][:width])
+			}
 			fill(out[i:i+1], int(row))
 		}
 	}

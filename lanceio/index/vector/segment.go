@@ -32,6 +32,7 @@ type Segment struct {
 	columns []*file.Column
 	graphs  *storedGraphs // nil without HNSW
 	carried map[int32]carriedColumn
+	axes    func() *axes // nil unless partitions are sketched
 }
 
 // Type returns the kind of a searchable segment, such as "IVF_PQ".
@@ -62,6 +63,11 @@ func Open(ctx context.Context, snapshot *dataset.Snapshot, listed *index.Segment
 			return nil, 0, s.blame(err)
 		}
 		own, _ := s.quantizer.bytes(0)
+		if storage, _ := splitType(s.indexType); storage == "FLAT" || storage == "SQ" {
+			if s.axes = lazyAxes(&s.model); s.axes != nil {
+				own += int64(4 * outlineDim * s.dim())
+			}
+		}
 		return s, own + int64(4*len(s.centroids)+16*len(s.partitions)), nil
 	})
 }

@@ -130,8 +130,33 @@ func (c *sqCodes) distances(s *scratch) func(out []float32, from int) {
 	}
 }
 
-func (c *sqCodes) scan(s *scratch)              { s.scanRuns(c.distances(s)) }
-func (c *sqCodes) measurer(s *scratch) measurer { return oneByOne(c.distances(s)) }
+func (c *sqCodes) scan(s *scratch) { s.scanRuns(c.distances(s)) }
+
+func (c *sqCodes) measurer(s *scratch) measurer {
+	measure := oneByOne(c.distances(s), c.rows, paddedDim(c.Dim))
+	return func(out []float32, rows []uint32) {
+		for _, row := range rows {
+			simd.Prefetch(c.squares[row : row+1])
+		}
+		measure(out, rows)
+	}
+}
+
+func (c *sqCodes) queryVector(out, origin []float32, s *scratch) {
+	decodeAround(c.sq, out, origin, s.words.values)
+}
+
+func (c *sqCodes) rowVector(out, origin []float32, row int, _ Metric) {
+	decodeAround(c.sq, out, origin, c.rows[row*paddedDim(c.Dim):])
+}
+
+// decodeAround subtracts before it rounds, as the bounds may lie far from zero.
+func decodeAround[T byte | int16](q *sq, out, origin []float32, codes []T) {
+	start, step := q.Bounds.Start, q.step()
+	for j, o := range origin {
+		out[j] = float32(start - float64(o) + step*float64(codes[j]))
+	}
+}
 
 // maxDimension keeps the inner product of two rows of bytes within 32 bits.
 const maxDimension = 32 << 10

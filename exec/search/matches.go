@@ -1,0 +1,91 @@
+package search
+
+import (
+	"context"
+	"io"
+
+	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/lanceio/batch"
+	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/dataset"
+)
+
+// A matchScan collects the ids of the rows that pass a filter. It opens its node when first read.
+type matchScan struct {
+	env    *exec.Env
+	node   exec.Node
+	stream batch.Stream
+	found  *dataset.RowSet
+	memory *budget.Reservation
+}
+
+func newMatchScan(ctx context.Context, env *exec.Env, node exec.Node, owner string) *matchScan {
+	return &matchScan{env: env, node: node, found: dataset.NewRowSet(), memory: budget.Reserve(ctx, owner)}
+}
+
+// read goes on until it has added more than limit rows, or the scan ends.
+func (m *matchScan) read(ctx context.Context, limit int64) (err error) {
+	if m.stream == nil {
+		if m.stream, err = m.env.OpenAll(ctx, m.node); err != nil {
+			m.stream = nil
+			return err
+		}
+	}
+	for limit >= 0 {
+		b, err := m.stream.Next(ctx)
+		if err == io.EOF {
+			break
+		} else if err != nil {
+			return err
+		}
+		m.found.Add(rowIDs(b)...)
+		limit -= b.NumRows()
+		b.Release()
+		if err := m.memory.Grow(max(0, m.found.Size()-m.memory.Held())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *matchScan) close() {
+	if m.stream != nil {
+		_ = m.stream.Close() // it only read
+	}
+	m.memory.Release()
+}
+
+// cacheShowsMore says whether the values that happen to be cached prove that more than
+// few of the segments' rows pass the filter. It gives up once matches look rare.
+func (n *ivfSearch) cacheShowsMore(ctx context.Context, env *exec.Env, few int64) bool {
+	const rarest, grace = 100, 256
+	var tested, passed int64
+	for _, f := range n.snapshot.Fragments() {
+		if !n.indexed.Contains(f.ID) {
+			continue
+		}
+		for first, rows := range n.snapshot.CachedRows(f, n.filterFields) {
+			deleted, err := n.snapshot.Deleted(ctx, f.ID)
+			for from := 0; from < int(rows.NumRows()) && err == nil; from += batch.MaxRows {
+				run := batch.Slice(rows, from, min(from+batch.MaxRows, int(rows.NumRows())))
+				var passing []int32
+				passing, err = expr.Select(env.Frame(), n.filter, run, nil)
+				tested, passed = tested+run.NumRows(), passed+int64(len(passing))
+				run.Release()
+				for i := 0; i < len(passing) && deleted != nil; i++ {
+					if deleted.Contains(first + uint32(from) + uint32(passing[i])) {
+						passed--
+					}
+				}
+				if err == nil && (passed > few || tested > rarest*(passed+grace)) {
+					return passed > few
+				}
+			}
+			if err != nil || ctx.Err() != nil { // the scan meets it again, unless a deleted row was the cause
+				return false
+			}
+		}
+	}
+	return false
+}
