@@ -8,12 +8,17 @@ from bench import harness
 # Each is a module of this package with `run(options) -> list[Row]`.
 BENCHMARKS = [
     "covering",
+    "curve",
     "decoding",
+    "exact",
+    "index_alone",
     "indexing",
     "ingest",
     "s3",
+    "scale",
     "search",
     "sql",
+    "startup",
     "stream",
     "tables",
     "text",

@@ -3,11 +3,9 @@
 import json
 import re
 import statistics
-import tempfile
 from pathlib import Path
 from typing import Any
 
-import lance
 from pyarrow import flight
 
 from bench import harness, workloads
@@ -71,8 +69,7 @@ def run(options: harness.Options) -> list[Row]:
         return tuple(map(statistics.median, zip(*runs, strict=True)))
 
     rows = []
-    with tempfile.TemporaryDirectory(dir=harness.DATA) as folder:
-        root = Path(folder)
+    with harness.scratch_root() as root:
         prepare(root, options.rows)
         with harness.serve(root) as server:
             for k in (10, 1000):
@@ -85,11 +82,4 @@ def run(options: harness.Options) -> list[Row]:
             rows.append(row("k = 10, 10% filter", covered, taken))
             unused = warm(server, tickets("wide", 10), tickets("covered", 10))
             rows.append(row("k = 10, with an unused 1 KiB string", unused[0], unused[1], "without it"))
-            ours = harness.round_trips(server, tickets("covered", 10))
-        table, nearest = lance.dataset(root / "taken.lance"), {"column": "vec", "k": 10, "nprobes": 20}
-        for _ in ("warm", "timed"):
-            theirs = harness.in_process(
-                lambda i: table.to_table(["id", "price", "_distance"], nearest=nearest | {"q": vectors[i]}),
-                len(vectors),
-            )
-    return [*rows, Row("k = 10, warm", "ms", ours.percentile(50), theirs.percentile(50))]
+    return rows

@@ -1,13 +1,16 @@
 """What the benchmarks share: the server under test, the Go client, timing and the report."""
 
 import contextlib
+import functools
 import json
+import operator
 import os
 import platform
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -20,6 +23,7 @@ import numpy as np
 PROJECT = Path(__file__).resolve().parent.parent
 BINARY = PROJECT / "bin" / "javelin"
 DATA = PROJECT / ".cache" / "bench"
+TURNS = 3
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,15 @@ class Row:
     peer_name: str = "pylance"
     higher_is_better: bool = False
     note: str = ""
+    target: float | None = None
 
     def advantage(self) -> str:
         if not self.peer or not self.javelin:
             return ""
-        return f"{self.javelin / self.peer if self.higher_is_better else self.peer / self.javelin:.2f}×"
+        ratio = self.javelin / self.peer if self.higher_is_better else self.peer / self.javelin
+        if self.target is None:
+            return f"{ratio:.2f}×"
+        return f"{ratio:.2f}× ({'meets' if ratio >= self.target else 'MISSES'} {self.target:.3g}×)"
 
 
 def format_table(rows: Iterable[Row]) -> str:
@@ -111,6 +119,14 @@ def serve(root: Path | str, *flags: str) -> contextlib.AbstractContextManager[Se
     return start([BINARY, "serve", root, "--listen", "127.0.0.1:0", *flags])
 
 
+@contextlib.contextmanager
+def scratch_root() -> Iterator[Path]:
+    """An empty folder on the data's file system, so that tables can be linked into it."""
+    DATA.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=DATA) as folder:
+        yield Path(folder)
+
+
 def sql(root: Path, statement: str) -> None:
     subprocess.run([BINARY, "sql", root, statement], check=True, capture_output=True)
 
@@ -124,6 +140,7 @@ def link_table(source: Path, copy: Path) -> None:
     shutil.copytree(source, copy, copy_function=place)
 
 
+@functools.cache
 def go_program(name: str) -> Path:
     """Builds the Go program in bench/NAME."""
     program = PROJECT / "bin" / f"bench-{name}"
@@ -148,6 +165,16 @@ class Timing:
 
     def per_second(self) -> float:
         return len(self.millis) / self.seconds
+
+    def __add__(self, other: "Timing") -> "Timing":
+        seconds, cpu_seconds = self.seconds + other.seconds, self.cpu_seconds + other.cpu_seconds
+        return Timing(self.millis + other.millis, seconds, cpu_seconds, other.results)
+
+
+def in_turns(*sides: Callable[[int], Timing]) -> list[Timing]:
+    """Calls each side with turn 0 to warm it, then pools further turns, so that drift falls on all alike."""
+    turns = [[side(turn) for side in sides] for turn in range(TURNS + 1)][1:]
+    return [functools.reduce(operator.add, side) for side in zip(*turns, strict=True)]
 
 
 def round_trips(server: Server, tickets: list[dict[str, Any]], in_flight: int = 1) -> Timing:

@@ -1,6 +1,5 @@
 """Building the index of items, and the recall of an index made with no settings."""
 
-import tempfile
 import time
 from pathlib import Path
 
@@ -29,8 +28,7 @@ def run(options: harness.Options) -> list[Row]:
     source, partitions = workloads.items(options.rows) / "items.lance", workloads.items_partitions(options.rows)
     queries, images = workloads.item_queries(options.queries), fashion.images("t10k")[: options.queries]
     truth = workloads.exact_neighbours(lance.dataset(source), queries, 10)
-    with tempfile.TemporaryDirectory(dir=harness.DATA) as folder, harness.serve(folder) as server:
-        root = Path(folder)
+    with harness.scratch_root() as root, harness.serve(root) as server:
         for name in ("ours", "theirs", "plain"):
             harness.link_table(source, root / f"{name}.lance")
         harness.link_table(fashion.table(60_000) / "fashion.lance", root / "fashion.lance")
@@ -46,9 +44,8 @@ def run(options: harness.Options) -> list[Row]:
         targets = [
             f"{t}: {recall(server, 'ours', queries, truth, f', target_recall => {t}')}" for t in (0.9, 0.95, 0.99)
         ]
-        rows = [
-            Row("build IVF_PQ on items", "s", ours, theirs, note=f"{recalls}. With target_recall {'; '.join(targets)}")
-        ]
+        note = f"{recalls}. With target_recall {'; '.join(targets)}"
+        rows = [Row("build IVF_PQ on items", "s", ours, theirs, note=note, target=5)]
         for label, name, vectors, nearest in [
             ("items", "plain", queries, truth),
             ("fashion", "fashion", images, fashion.truth(60_000, images, "l2", 10)),

@@ -2,7 +2,8 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import lance
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from bench import harness, workloads
-from bench.harness import Row
+from bench.harness import Row, Timing
 
 K = 10
 PROBES = 20
@@ -22,14 +23,19 @@ class Searches:
     """One list of searches, spelled for both sides."""
 
     vectors: np.ndarray
+    probes: int = PROBES
     refine: int | None = None
     max_prices: np.ndarray | None = None
+
+    def at_turn(self, turn: int) -> "Searches":
+        """Moves the filters' constants, so that none comes twice."""
+        return self if self.max_prices is None else replace(self, max_prices=self.max_prices + turn / 1000)
 
     def filter(self, i: int) -> str | None:
         return None if self.max_prices is None else f"price < {self.max_prices[i]:.3f}"
 
     def tickets(self) -> list[dict[str, Any]]:
-        options = f"k => {K}, nprobes => {PROBES}"
+        options = f"k => {K}, nprobes => {self.probes}"
         options += f", refine_factor => {self.refine}" if self.refine else ""
         options += "" if self.max_prices is None else ", filter => ?"
         sql = f"SELECT id, price, _distance FROM vector_search('items', 'vec', ?, {options})"
@@ -39,45 +45,66 @@ class Searches:
         ]
 
     def pylance(self, table: lance.LanceDataset, i: int) -> pa.Table:
-        nearest = {"column": "vec", "q": self.vectors[i], "k": K, "nprobes": PROBES, "refine_factor": self.refine}
+        nearest = {"column": "vec", "q": self.vectors[i], "k": K, "nprobes": self.probes, "refine_factor": self.refine}
         return table.to_table(["id", "price", "_distance"], self.filter(i), nearest=nearest, prefilter=True)
 
+    def in_process(self, table: lance.LanceDataset) -> Timing:
+        return harness.in_process(lambda i: self.pylance(table, i), len(self.vectors))
 
-def compare(name: str, server: harness.Server, table: lance.LanceDataset, searches: Searches) -> list[Row]:
-    tickets = searches.tickets()
-    for _ in ("warm", "timed"):
-        ours = harness.round_trips(server, tickets)
-    for _ in ("warm", "timed"):
-        theirs = harness.in_process(lambda i: searches.pylance(table, i), len(tickets))
-    truth = workloads.exact_neighbours(table, searches.vectors, K, searches.max_prices)
-    their_ids = [result["id"].to_pylist() for result in theirs.results]
-    recalls = f"recall {workloads.recall(ours.results, truth):.3f} and {workloads.recall(their_ids, truth):.3f}"
+
+def compare(
+    name: str, server: harness.Server, table: lance.LanceDataset, searches: Searches, target: float
+) -> list[Row]:
+    ours, theirs = harness.in_turns(
+        lambda turn: harness.round_trips(server, searches.at_turn(turn).tickets()),
+        lambda turn: searches.at_turn(turn).in_process(table),
+    )
+    truth = workloads.exact_neighbours(table, searches.vectors, K, searches.at_turn(harness.TURNS).max_prices)
+    recalls = (workloads.recall(ids, truth) for ids in (ours.results, workloads.ids_of(theirs.results)))
+    note = "recall {:.3f} and {:.3f}".format(*recalls)
     return [
-        Row(f"{name}, p50", "ms", ours.percentile(50), theirs.percentile(50), note=recalls),
-        Row(f"{name}, p99", "ms", ours.percentile(99), theirs.percentile(99)),
-        Row(f"{name}, CPU a query", "ms", ours.cpu_millis(), theirs.cpu_millis()),
+        Row(f"{name}, p50", "ms", ours.percentile(50), theirs.percentile(50), note=note, target=target),
+        Row(f"{name}, CPU a query", "ms", ours.cpu_millis(), theirs.cpu_millis(), target=target),
+        Row(f"{name}, p99", "ms", ours.percentile(99), theirs.percentile(50), "pylance's p50", target=1),
     ]
 
 
 def throughput(server: harness.Server, table: lance.LanceDataset, searches: Searches) -> Row:
-    ours = harness.round_trips(server, 10 * searches.tickets(), IN_FLIGHT)
-    begin = time.perf_counter()
-    with ThreadPoolExecutor(IN_FLIGHT) as pool:
-        done = len(list(pool.map(lambda i: searches.pylance(table, i), range(len(searches.vectors)))))
-    theirs = done / (time.perf_counter() - begin)
-    return Row(f"IVF_PQ, {IN_FLIGHT} in flight", "a second", ours.per_second(), theirs, higher_is_better=True)
+    def in_threads(_: int) -> Timing:
+        begin = time.perf_counter()
+        with ThreadPoolExecutor(IN_FLIGHT) as pool:
+            done = list(pool.map(lambda i: searches.pylance(table, i), range(len(searches.vectors))))
+        return Timing([0] * len(done), time.perf_counter() - begin, 0, done)
+
+    tickets = 10 * searches.tickets()
+    ours, theirs = harness.in_turns(lambda _: harness.round_trips(server, tickets, IN_FLIGHT), in_threads)
+    rates = ours.per_second(), theirs.per_second()
+    return Row(f"IVF_PQ, {IN_FLIGHT} in flight", "a second", *rates, higher_is_better=True, target=6)
+
+
+def covered(source: Path, rows: int, searches: Searches) -> list[Row]:
+    """Both sides search one index that Javelin built to carry the columns."""
+    with harness.scratch_root() as root:
+        harness.link_table(source, root / "items.lance")
+        settings = f"num_partitions = {workloads.items_partitions(rows)}, num_sub_vectors = 16"
+        index = f"vec_idx ON items USING IVF_PQ (vec) INCLUDE (id, price) WITH ({settings})"
+        harness.sql(root, f"CREATE OR REPLACE INDEX {index}")
+        with harness.serve(root) as server:
+            return compare("IVF_PQ, covered", server, lance.dataset(root / "items.lance"), searches, 10)
 
 
 def run(options: harness.Options) -> list[Row]:
     root = workloads.items(options.rows)
     table = lance.dataset(root / "items.lance")
     vectors = workloads.item_queries(options.queries)
-    few = vectors[: max(1, len(vectors) // 2)]
-    max_prices = np.random.default_rng(4).uniform(90, 110, len(few)).round(3)
+    few = vectors[: max(1, len(vectors) // 4)]
+    max_prices = np.random.default_rng(4).uniform(90, 110, len(few)).round(2)
     with harness.serve(root) as server:
-        return [
-            *compare("IVF_PQ", server, table, Searches(vectors)),
-            *compare("IVF_PQ, refine 10", server, table, Searches(vectors, refine=10)),
-            *compare("IVF_PQ, 10% filter", server, table, Searches(few, max_prices=max_prices)),
+        rows = [
+            *compare("IVF_PQ", server, table, Searches(vectors), 8),
+            *compare("IVF_PQ, refine 10", server, table, Searches(vectors, refine=10), 6),
+            *compare("IVF_PQ, 10% filter", server, table, Searches(few, max_prices=max_prices), 20),
             throughput(server, table, Searches(vectors)),
+            Row("the server's peak memory", "MiB", server.peak_mib()),
         ]
+    return rows + covered(root / "items.lance", options.rows, Searches(vectors))

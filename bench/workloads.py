@@ -11,6 +11,7 @@ import pyarrow as pa
 from bench import harness
 
 DIMENSION = 128
+FRAGMENT_ROWS = 250_000
 CATEGORIES = ["books", "café", "games", "garden", "music", "sports", "tools", "toys"]
 ITEMS_SCHEMA = pa.schema(
     [
@@ -54,7 +55,9 @@ def items(rows: int, indexed: bool = True) -> Path:
     """Returns a root that holds `items`, by default with an IVF_PQ index. Do not change it."""
 
     def build(root: Path) -> None:
-        table = lance.write_dataset(item_batches(rows), root / "items.lance", ITEMS_SCHEMA, max_rows_per_file=250_000)
+        table = lance.write_dataset(
+            item_batches(rows), root / "items.lance", ITEMS_SCHEMA, max_rows_per_file=FRAGMENT_ROWS
+        )
         if indexed:
             table.create_index("vec", "IVF_PQ", num_partitions=items_partitions(rows), num_sub_vectors=16)
 
@@ -67,6 +70,10 @@ def item_queries(count: int, seed: int = 3) -> np.ndarray:
 
 def vector_param(vector: np.ndarray) -> dict[str, str]:
     return {"float32": base64.b64encode(vector.astype("<f4").tobytes()).decode()}
+
+
+def ids_of(results: Sequence[pa.Table]) -> list[list[int]]:
+    return [result["id"].to_pylist() for result in results]
 
 
 def exact_neighbours(

@@ -10,6 +10,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +31,8 @@ func main() {
 	addr := flag.String("addr", "127.0.0.1:32010", "the server's host and port")
 	inFlight := flag.Int("in-flight", 1, "tickets under way at once")
 	flag.Parse()
+	// Idle threads of the client would take cores from the server beside it.
+	runtime.GOMAXPROCS(min(*inFlight, runtime.NumCPU()))
 	if err := run(*addr, *inFlight); err != nil {
 		log.Fatal(err)
 	}
@@ -41,7 +44,9 @@ func run(addr string, inFlight int) error {
 		return err
 	}
 	tickets := bytes.Split(bytes.TrimSpace(input), []byte("\n"))
-	client, err := flight.NewClientWithMiddleware(addr, nil, nil, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	// With fixed windows gRPC sends no ping after each answer.
+	client, err := flight.NewClientWithMiddleware(addr, nil, nil, grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithStaticStreamWindowSize(4<<20), grpc.WithStaticConnWindowSize(16<<20))
 	if err != nil {
 		return err
 	}

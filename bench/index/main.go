@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"flag"
+	"io"
 	"log"
 	"os"
 	"slices"
@@ -21,12 +22,8 @@ import (
 )
 
 var (
-	columnName = flag.String("column", "vec", "the column of vectors")
-	k          = flag.Int("k", 10, "rows to find")
-	probes     = flag.Int("nprobes", 20, "partitions to probe")
-	ef         = flag.Int("ef", 1, "width of the search in a graph, at least k")
-	oneIn      = flag.Uint64("one-in", 1, "allow only one row in this many, as a filter would")
-	warmUps    = flag.Int("warm-ups", 1, "passes over the queries before the one that is timed")
+	k      = flag.Int("k", 10, "rows to find")
+	probes = flag.Int("nprobes", 20, "partitions to probe")
 )
 
 type result struct {
@@ -37,8 +34,8 @@ type result struct {
 
 func main() {
 	log.SetFlags(0)
-	if flag.Parse(); flag.NArg() != 3 || min(*k, *probes, *ef) < 1 || *oneIn < 1 {
-		log.Fatal("usage: index [flags] ROOT TABLE.lance QUERIES, where QUERIES holds little-endian float32")
+	if flag.Parse(); flag.NArg() != 2 || min(*k, *probes) < 1 {
+		log.Fatal("usage: index [flags] ROOT TABLE.lance, with queries for its column vec as float32 on standard input")
 	}
 	ctx := context.Background()
 	root, err := store.OpenLocal(flag.Arg(0))
@@ -48,13 +45,13 @@ func main() {
 	snapshot, err := dataset.Open(root, flag.Arg(1), caches).Snapshot(ctx, dataset.Ref{})
 	check(err)
 	column, sources := openIndex(ctx, snapshot)
-	stored, err := os.ReadFile(flag.Arg(2))
+	stored, err := io.ReadAll(os.Stdin)
 	check(err)
 	queries := slices.Collect(slices.Chunk(arrow.GetData[float32](stored), column.VectorBytes()/4))
 
-	limits := vector.Limits{K: *k, MinProbes: *probes, MaxProbes: *probes, EF: *ef}
+	limits := vector.Limits{K: *k, MinProbes: *probes, MaxProbes: *probes, EF: *k}
 	out := result{make([]float64, len(queries)), make([][]dataset.RowID, len(queries))}
-	for range *warmUps + 1 {
+	for range 2 { // the first pass warms the cache
 		for i, values := range queries {
 			begin := time.Now()
 			query, err := column.Query(values)
@@ -71,16 +68,16 @@ func main() {
 }
 
 func openIndex(ctx context.Context, snapshot *dataset.Snapshot) (column vector.Column, sources []vector.Source) {
-	field := snapshot.Schema().ByName(*columnName)
+	field := snapshot.Schema().ByName("vec")
 	if field == nil {
-		log.Fatalf("the table has no column %q", *columnName)
+		log.Fatal("the table has no column vec")
 	}
 	column, err := vector.NewColumn(field)
 	check(err)
 	indexes, err := index.Find(ctx, snapshot, field.ID, index.Vector)
 	check(err)
 	if len(indexes) == 0 {
-		log.Fatalf("column %q has no vector index", *columnName)
+		log.Fatal("column vec has no vector index")
 	}
 	for _, listed := range indexes[0].Segments {
 		segment, err := vector.Open(ctx, snapshot, listed)
@@ -91,7 +88,7 @@ func openIndex(ctx context.Context, snapshot *dataset.Snapshot) (column vector.C
 		check(err)
 		sources = append(sources, vector.Source{Segment: segment, Allow: func(stored uint64) (dataset.RowID, bool) {
 			id, ok := listed.Remap(dataset.RowID(stored))
-			return id, ok && stored%*oneIn == 0 && live.Contains(id)
+			return id, ok && live.Contains(id)
 		}})
 	}
 	return column, sources
