@@ -48,7 +48,7 @@ def run(options: harness.Options) -> list[Row]:
         found = [timings[0].results, workloads.ids_of(timings[1].results), np.vstack(timings[2].results).tolist()]
         return [(workloads.recall(ids, truth), t.per_second()) for ids, t in zip(found, timings, strict=True)]
 
-    with harness.serve(root) as server, faiss_peer.one_thread():
+    with harness.serve(root) as server, faiss_peer.at_its_best_on_one_thread(codes, queries):
         measured = [measure(server, search.Searches(queries, probes, refine)) for probes, refine in SETTINGS]
     draw([list(side) for side in zip(*measured, strict=True)], options.rows)
     return [

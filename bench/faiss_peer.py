@@ -1,6 +1,7 @@
 """faiss indexes that hold the vectors of items. A row's place in them is its id."""
 
 import contextlib
+import timeit
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -39,10 +40,18 @@ def ivf_pq(path: Path) -> faiss.IndexIVFPQ:
 
 
 @contextlib.contextmanager
-def one_thread() -> Iterator[None]:
-    threads = faiss.omp_get_max_threads()
+def at_its_best_on_one_thread(index: faiss.Index, queries: np.ndarray) -> Iterator[None]:
+    """On some processors faiss scans PQ codes faster without its vector instructions."""
+    threads, level = faiss.omp_get_max_threads(), faiss.SIMDConfig.get_level()
+
+    def seconds(level: int) -> float:
+        faiss.SIMDConfig.set_level(level)
+        return min(timeit.repeat(lambda: index.search(queries, 10), number=1, repeat=3))
+
     faiss.omp_set_num_threads(1)
     try:
+        faiss.SIMDConfig.set_level(min([level, faiss.SIMDLevel_NONE], key=seconds))
         yield
     finally:
         faiss.omp_set_num_threads(threads)
+        faiss.SIMDConfig.set_level(level)

@@ -27,7 +27,7 @@ def run(options: harness.Options) -> list[Row]:
         ids = peer.search(queries, search.K)[1]
         return Timing([0] * len(queries), time.perf_counter() - begin, 0, ids.tolist())
 
-    with faiss_peer.one_thread():
+    with faiss_peer.at_its_best_on_one_thread(peer, queries):
         ours, theirs = harness.in_turns(javelin, in_one_call)
     addresses = np.array(ours.results)
     ids = (addresses >> 32) * workloads.FRAGMENT_ROWS + (addresses & 0xFFFFFFFF)

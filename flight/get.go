@@ -79,6 +79,7 @@ func (s *service) redeem(ctx context.Context, stream grpc.ServerStream, ticket *
 func (s *service) sendQuery(ctx context.Context, stream grpc.ServerStream, request engine.Request, format resultFormat) error {
 	call := callOf(ctx)
 	call.sql = request.SQL
+	request.Transient = !format.compat().active() // a converted batch may point into the one that it came from
 	rows, err := s.engine.Query(ctx, request)
 	if err != nil {
 		return err

@@ -70,7 +70,10 @@ type fixture struct {
 }
 
 func start(t testing.TB, config Config, options ...grpc.DialOption) fixture {
-	files := &hookedStore{Store: must(store.OpenLocal(testkit.Fixture(t, "testdata/serving/items.py")))}
+	files := &hookedStore{Store: config.Store}
+	if files.Store == nil {
+		files.Store = must(store.OpenLocal(testkit.Fixture(t, "testdata/serving/items.py")))
+	}
 	config.Store, config.Logger = files, slog.New(slog.DiscardHandler)
 	server, listener := must(New(config)), must(net.Listen("tcp", "127.0.0.1:0"))
 	go server.Serve(listener)

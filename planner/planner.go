@@ -78,6 +78,8 @@ type Description struct {
 type Plan struct {
 	Root    exec.Node // of one part
 	Command logical.Command
+	// Verbatim says that Root hands on a table's batches as they are read, and keeps nothing of them.
+	Verbatim bool
 }
 
 // Writes reports whether the statement is a command, not a query.
@@ -141,15 +143,16 @@ func (s *Statement) Plan(ctx context.Context, req Request) (_ *Plan, err error) 
 		return nil, s.text.Locate(err)
 	}
 	if share.Parts > 1 && plainScan(bound.Query.Root) != nil { // still, after the rules
-		return &Plan{Root: exec.Gather(root)}, nil
+		return &Plan{Root: exec.Gather(root), Verbatim: isVerbatim(root)}, nil
 	}
+	verbatim := isVerbatim(root)
 	if root = exec.Gather(root); bound.Explain {
 		root = exec.Explain(root, bound.Analyze)
 	}
 	if req.Part > 0 && bound.Command == nil {
 		root = rel.Batches(root.Schema())
 	}
-	return &Plan{Root: root, Command: bound.Command}, nil
+	return &Plan{Root: root, Command: bound.Command, Verbatim: verbatim}, nil
 }
 
 // planQuery rewrites and lowers a query. The result has exactly the query's schema.
@@ -210,6 +213,13 @@ func plainScan(n logical.Node) *logical.Scan {
 		return n
 	}
 	return nil
+}
+
+func isVerbatim(n exec.Node) bool {
+	if renamed, ok := n.(*labelled); ok {
+		n = renamed.Node
+	}
+	return scan.IsUnfiltered(n)
 }
 
 // CheckSetting reports whether the planner knows a setting, and if so whether the value is valid.

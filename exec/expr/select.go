@@ -159,9 +159,23 @@ func selectNumbers[T vec.Number](values []T, c T, want funcs.Ordering, sel []int
 	kept := 0
 	if sel == nil {
 		rows := make([]int32, len(values))
-		for i, x := range values {
-			rows[kept] = int32(i)
-			kept += holds[(vec.Bit(x <= c)+vec.Bit(x < c))&3]
+		// A range needs only one comparison. NaN fails it, as the greatest value would.
+		switch above := holds[0]; {
+		case above == holds[2]:
+			for i, x := range values {
+				rows[kept] = int32(i)
+				kept += holds[(vec.Bit(x <= c)+vec.Bit(x < c))&3]
+			}
+		case above == holds[1]:
+			for i, x := range values {
+				rows[kept] = int32(i)
+				kept += vec.Bit(x < c) ^ above
+			}
+		default:
+			for i, x := range values {
+				rows[kept] = int32(i)
+				kept += vec.Bit(x <= c) ^ above
+			}
 		}
 		return rows[:kept]
 	}

@@ -115,6 +115,12 @@ func New(ctx context.Context, spec Spec) (exec.Node, error) {
 	return s, nil
 }
 
+// IsUnfiltered says whether n is a FragmentScan without a filter.
+func IsUnfiltered(n exec.Node) bool {
+	s, ok := n.(*fragmentScan)
+	return ok && s.Filter == nil && s.Index == nil
+}
+
 func (s *fragmentScan) cut() {
 	if s.Share.Parts > 1 {
 		s.cutShare()

@@ -7,8 +7,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/exec/scan"
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/dataset"
 	"github.com/javelin/javelin/lanceio/index/vector"
 )
 
@@ -22,6 +24,9 @@ func (n *flatSearch) String() string {
 func (n *flatSearch) Open(ctx context.Context, env *exec.Env, _ int) (batch.Stream, error) {
 	return n.stream(ctx, "FlatSearch", n.k, func(ctx context.Context) ([][]vector.Hit, error) {
 		exact := vector.NewExact(n.column, n.queries, n.k, n.within.holds)
+		if scan.IsUnfiltered(n.inputs[0]) {
+			ctx = dataset.WithRecycling(ctx)
+		}
 		err := budget.Each(ctx, n.inputs[0].Parts(), func(part int) error {
 			s, err := env.Open(ctx, n.inputs[0], part)
 			if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/javelin/javelin/exec/search"
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/budget"
+	"github.com/javelin/javelin/lanceio/dataset"
 	"github.com/javelin/javelin/lanceio/errs"
 	"github.com/javelin/javelin/lanceio/store"
 	"github.com/javelin/javelin/planner"
@@ -30,6 +31,8 @@ type Request struct {
 	Stamps map[string]int64
 	// Part asks for one of Parts shares of the rows, which are spread over Groups replicas.
 	Part, Parts, Groups int
+	// Transient promises that nothing is kept of a batch once it is released.
+	Transient bool
 }
 
 // Description is what is known of a statement before it runs.
@@ -113,6 +116,10 @@ func (s *statement) query(ctx context.Context) (_ batch.Stream, err error) {
 	plan, err := s.parsed.Plan(ctx, s.planRequest())
 	if err != nil {
 		return nil, err
+	}
+	if plan.Verbatim && s.request.Transient {
+		ctx = dataset.WithRecycling(ctx)
+		result.ctx = ctx
 	}
 	gate := s.general
 	if search.Indexed(plan.Root) {

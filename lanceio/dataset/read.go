@@ -3,6 +3,7 @@ package dataset
 import (
 	"context"
 	"io"
+	"math"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/arrow"
@@ -84,8 +85,32 @@ type fragmentReader struct {
 
 func (s *Snapshot) newReader(f *Fragment, live *roaring.Bitmap, fields []int32, projected *arrow.Schema) *fragmentReader {
 	return &fragmentReader{snapshot: s, schema: projected, unread: live, bind: func(ctx context.Context) ([]column, error) {
-		return s.bind(ctx, f, fields)
+		columns, err := s.bind(ctx, f, fields)
+		if err == nil && ctx.Value(recyclingKey{}) != nil {
+			for i, c := range columns {
+				if stored, ok := c.(*file.Column); ok && isFlat(stored.Type()) {
+					columns[i] = stored.Recycling()
+				}
+			}
+		}
+		return columns, err
 	}}
+}
+
+type recyclingKey struct{}
+
+// WithRecycling lets scans use a batch's memory again once it is released. The caller
+// must keep nothing of their batches after that. See file.Column.Recycling.
+func WithRecycling(ctx context.Context) context.Context {
+	return context.WithValue(ctx, recyclingKey{}, true)
+}
+
+// isFlat leaves out the types whose buffers pass from one array to another without being retained.
+func isFlat(t arrow.DataType) bool {
+	if list, ok := t.(*arrow.FixedSizeListType); ok {
+		t = list.Elem()
+	}
+	return arrow.IsPrimitive(t.ID()) || arrow.IsBaseBinary(t.ID())
 }
 
 func (r *fragmentReader) next(ctx context.Context) (_ arrow.RecordBatch, err error) {
@@ -131,7 +156,9 @@ func (r *fragmentReader) plan(ctx context.Context) (int64, error) {
 		if rows == 1 || rowBytes*float64(rows) <= batch.TargetBytes {
 			return rows, nil
 		}
-		limit = max(int64(plannedBytes/rowBytes), 1)
+		// Even batches leave no small last one, which a later step would copy to join it with the next.
+		batches := math.Ceil(float64(rows) / max(math.Floor(plannedBytes/rowBytes), 1))
+		limit = int64(math.Ceil(float64(rows) / batches))
 	}
 }
 

@@ -150,8 +150,12 @@ func (s *Snapshot) hotBlocks(ctx context.Context, field *schema.Field, blocks ro
 func (s *Snapshot) hotKey(f *Fragment, field int32) (cache.Key, bool) {
 	for _, stored := range f.Proto.Files {
 		if slices.Contains(stored.Fields, field) {
-			path, err := s.DataPath(stored)
-			return cache.Key{Kind: "hot column", Path: path, N: int64(field)<<32 | f.PhysicalRows}, err == nil
+			key := cache.Key{Kind: "hot column", Path: s.table.path, Tag: stored.Path, N: int64(field)<<32 | f.PhysicalRows}
+			var err error
+			if stored.BaseId != nil {
+				key.Path, err = s.DataPath(stored)
+			}
+			return key, err == nil
 		}
 	}
 	return cache.Key{}, false

@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"math"
 	"slices"
 
 	"github.com/javelin/javelin/internal/simd"
@@ -88,7 +89,22 @@ func (p *pq) newCodes(columns []byte, centroid []float32) *pqCodes {
 	terms := make([]simd.Table, p.subVectors)
 	p.products(terms, slices.Clone(centroid), p.weight)
 	simd.AddTables(terms, terms, p.squares, make([]float32, p.subVectors))
-	return &pqCodes{columns: columns, terms: terms}
+	offset := math.Sqrt(float64(simd.L2(centroid, p.origin)))
+	return &pqCodes{columns: columns, terms: terms, radius: p.radius(columns), offset: offset}
+}
+
+func (p *pq) radius(columns []byte) float64 {
+	var longest float32
+	rows := (len(columns) - simd.BlockRows) / p.subVectors
+	for from := 0; from < rows; from += runRows {
+		var run [runRows]float32
+		squares := run[:min(runRows, rows-from)]
+		for sub := range p.squares {
+			addEntries(squares, &p.squares[sub], columns[sub*rows+from:])
+		}
+		longest = max(longest, slices.Max(squares))
+	}
+	return math.Sqrt(float64(longest * 2 / p.weight))
 }
 
 func (p *pq) prepare(s *scratch) {

@@ -19,6 +19,20 @@ type pqCodes struct {
 	columns []byte       // sub-vector j of row i is at j*rows + i
 	terms   []simd.Table // the part of the distance that no query changes
 	rows    []byte       // the codes again, row by row, if a graph leads to single rows
+	// radius is the length of the longest row, and offset the centroid's distance from the origin.
+	radius, offset float64
+}
+
+// beyond says whether every row must be farther than the kth, given the centroid's squared distance.
+func (c *pqCodes) beyond(s *scratch, square float32) bool {
+	distance := math.Sqrt(float64(square))
+	if s.query.metric == Dot || !(distance > c.radius) {
+		return false
+	}
+	// The tables' terms may be far larger than their sum.
+	terms := float64(square) + c.radius*(c.radius+4*c.offset+2*distance)
+	least := (distance-c.radius)*(distance-c.radius) - float64(len(s.query.values)+16)*0x1p-22*terms - leastSquare
+	return least*float64(s.query.metric.onScale(1)) > float64(s.best.bound)
 }
 
 type pqScratch struct {
@@ -112,7 +126,7 @@ func (c *pqCodes) scan(s *scratch) {
 			rows = min(max(s.scanned, runRows), maxStretch, len(ids)-from)
 			p.scoreSurvivors(from, p.survivors(from, rows, room), rows)
 		default: // there is no kth distance yet, or the sums overflow
-			rows = min(runRows, len(ids)-from)
+			rows = min(max(4*min(s.best.k, runRows), simd.BlockRows), runRows, len(ids)-from)
 			p.scoreRun(from, rows)
 		}
 		s.scanned += rows

@@ -54,6 +54,9 @@ func newRandomPQ(t *testing.T, r *rand.Rand, metric Metric) randomPQ {
 		return values
 	}
 	index := randomPQ{codebook: normal(codewords*dim, 0), centroids: normal(parts*dim, centre)}
+	for i := range index.codebook { // so that whole partitions lie beyond the kth row
+		index.codebook[i] *= []float32{1, 0.1}[subVectors%2]
+	}
 	index.pq = newPQ(metric, subVectors, index.codebook, index.centroids)
 	var err error
 	if index.query, err = newQuery(metric, normal(dim, centre)); err != nil {
@@ -79,7 +82,9 @@ func (index randomPQ) search(k int, oneIn uint64) []Hit {
 	index.prepare(s)
 	for i, p := range index.partitions {
 		s.ids, s.centroidDistance = p.ids, simd.L2(index.query.values, index.centroids[i*len(index.origin):])
-		p.codes.scan(s)
+		if !p.codes.(*pqCodes).beyond(s, s.centroidDistance) {
+			p.codes.scan(s)
+		}
 	}
 	return s.best.Sorted()
 }

@@ -128,6 +128,13 @@ func (s *scratch) probe(ctx context.Context, source *Source, centroid Hit) error
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	p, err := segment.partition(ctx, int(centroid.ID))
+	if err != nil {
+		return err
+	}
+	if codes, ok := p.codes.(*pqCodes); ok && codes.beyond(s, centroid.Distance) {
+		return nil
+	}
 	if s.passing = s.passing[:0]; source.Passing != nil {
 		passing, err := source.Passing(ctx, int(centroid.ID))
 		if err != nil || len(passing) == 0 {
@@ -138,10 +145,6 @@ func (s *scratch) probe(ctx context.Context, source *Source, centroid Hit) error
 		for _, row := range passing {
 			s.passing[row] = true
 		}
-	}
-	p, err := segment.partition(ctx, int(centroid.ID))
-	if err != nil {
-		return err
 	}
 	if s.source != source {
 		s.source = source
