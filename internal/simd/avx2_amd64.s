@@ -287,7 +287,7 @@ TEXT ·dotTableAVX2(SB), NOSPLIT, $0-32
 	MOVQ dim+24(FP), BX
 	MOVQ $0x00000004, SI
 
-quarter:
+run:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -333,7 +333,7 @@ element:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000100, DX
 	DECQ         SI
-	JNZ          quarter
+	JNZ          run
 	VZEROUPPER
 	RET
 
@@ -641,83 +641,83 @@ half:
 // func addBoundsAVX2(sums *byte, table *byte, codes *byte, blocks *uint32, n int, limit uint32) int
 // Requires: AVX, AVX2
 TEXT ·addBoundsAVX2(SB), NOSPLIT, $0-56
-	MOVQ         sums+0(FP), AX
-	MOVQ         table+8(FP), CX
+	MOVQ         table+8(FP), AX
+	MOVL         $0x7f7f7f7f, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x10101010, CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         sums+0(FP), CX
 	MOVQ         codes+16(FP), DX
 	MOVQ         blocks+24(FP), BX
 	MOVQ         n+32(FP), SI
-	VBROADCASTSS limit+40(FP), Y0
-	VPBROADCASTB X0, Y0
-	MOVL         $0x7f7f7f7f, DI
-	VMOVD        DI, X1
-	VPBROADCASTD X1, Y1
-	MOVL         $0x10101010, DI
-	VMOVD        DI, X2
-	VPBROADCASTD X2, Y2
+	VBROADCASTSS limit+40(FP), Y2
+	VPBROADCASTB X2, Y2
 	XORQ         DI, DI
 	MOVQ         BX, R8
 
 block:
 	MOVL           (R8), R9
 	VMOVDQU        (DX)(R9*1), Y3
-	VPAND          Y1, Y3, Y4
-	VBROADCASTI128 (CX), Y5
+	VPAND          Y0, Y3, Y4
+	VBROADCASTI128 (AX), Y5
 	VPSHUFB        Y4, Y5, Y5
-	VBROADCASTI128 128(CX), Y6
+	VBROADCASTI128 128(AX), Y6
 	VPSHUFB        Y4, Y6, Y6
-	VPSUBB         Y2, Y4, Y4
-	VBROADCASTI128 16(CX), Y7
+	VPSUBB         Y1, Y4, Y4
+	VBROADCASTI128 16(AX), Y7
 	VPSHUFB        Y4, Y7, Y7
 	VPXOR          Y7, Y5, Y5
-	VBROADCASTI128 144(CX), Y7
+	VBROADCASTI128 144(AX), Y7
 	VPSHUFB        Y4, Y7, Y7
 	VPXOR          Y7, Y6, Y6
-	VPSUBB         Y2, Y4, Y4
-	VBROADCASTI128 32(CX), Y7
+	VPSUBB         Y1, Y4, Y4
+	VBROADCASTI128 32(AX), Y7
 	VPSHUFB        Y4, Y7, Y7
 	VPXOR          Y7, Y5, Y5
-	VBROADCASTI128 160(CX), Y7
+	VBROADCASTI128 160(AX), Y7
 	VPSHUFB        Y4, Y7, Y7
 	VPXOR          Y7, Y6, Y6
-	VPSUBB         Y2, Y4, Y4
-	VBROADCASTI128 48(CX), Y7
+	VPSUBB         Y1, Y4, Y4
+	VBROADCASTI128 48(AX), Y7
 	VPSHUFB        Y4, Y7, Y7
 	VPXOR          Y7, Y5, Y5
-	VBROADCASTI128 176(CX), Y7
+	VBROADCASTI128 176(AX), Y7
 	VPSHUFB        Y4, Y7, Y7
 	VPXOR          Y7, Y6, Y6
-	VPSUBB         Y2, Y4, Y4
-	VBROADCASTI128 64(CX), Y7
+	VPSUBB         Y1, Y4, Y4
+	VBROADCASTI128 64(AX), Y7
 	VPSHUFB        Y4, Y7, Y7
 	VPXOR          Y7, Y5, Y5
-	VBROADCASTI128 192(CX), Y7
+	VBROADCASTI128 192(AX), Y7
 	VPSHUFB        Y4, Y7, Y7
 	VPXOR          Y7, Y6, Y6
-	VPSUBB         Y2, Y4, Y4
-	VBROADCASTI128 80(CX), Y7
+	VPSUBB         Y1, Y4, Y4
+	VBROADCASTI128 80(AX), Y7
 	VPSHUFB        Y4, Y7, Y7
 	VPXOR          Y7, Y5, Y5
-	VBROADCASTI128 208(CX), Y7
+	VBROADCASTI128 208(AX), Y7
 	VPSHUFB        Y4, Y7, Y7
 	VPXOR          Y7, Y6, Y6
-	VPSUBB         Y2, Y4, Y4
-	VBROADCASTI128 96(CX), Y7
+	VPSUBB         Y1, Y4, Y4
+	VBROADCASTI128 96(AX), Y7
 	VPSHUFB        Y4, Y7, Y7
 	VPXOR          Y7, Y5, Y5
-	VBROADCASTI128 224(CX), Y7
+	VBROADCASTI128 224(AX), Y7
 	VPSHUFB        Y4, Y7, Y7
 	VPXOR          Y7, Y6, Y6
-	VPSUBB         Y2, Y4, Y4
-	VBROADCASTI128 112(CX), Y7
+	VPSUBB         Y1, Y4, Y4
+	VBROADCASTI128 112(AX), Y7
 	VPSHUFB        Y4, Y7, Y7
 	VPXOR          Y7, Y5, Y5
-	VBROADCASTI128 240(CX), Y7
+	VBROADCASTI128 240(AX), Y7
 	VPSHUFB        Y4, Y7, Y7
 	VPXOR          Y7, Y6, Y6
 	VPBLENDVB      Y3, Y6, Y5, Y5
-	VPADDUSB       (AX)(R9*1), Y5, Y5
-	VMOVDQU        Y5, (AX)(R9*1)
-	VPMINUB        Y0, Y5, Y3
+	VPADDUSB       (CX)(R9*1), Y5, Y5
+	VMOVDQU        Y5, (CX)(R9*1)
+	VPMINUB        Y2, Y5, Y3
 	VPCMPEQB       Y3, Y5, Y3
 	VPMOVMSKB      Y3, R10
 	MOVL           R9, (BX)(DI*4)

@@ -2,7 +2,7 @@ package simd
 
 import "math/bits"
 
-// ByteGroup is the multiple to which DotBytes wants its rows padded.
+// ByteGroup is the multiple to which the rows of DotBytes must be padded.
 const ByteGroup = 32
 
 // DotBytes sets out[i] to the inner product of query and the ith run of
@@ -12,8 +12,18 @@ func DotBytes(out []int32, query []int16, rows []byte) {
 		return
 	}
 	_ = rows[len(out)*len(query)-1]
-	if uses(avx2) && len(query)%ByteGroup == 0 {
+	if len(query)%ByteGroup != 0 {
+		panic("simd: rows of bytes are not padded")
+	}
+	switch active {
+	case avx512:
+		dotBytesAVX512(&out[0], &query[0], &rows[0], len(query)/ByteGroup, len(out))
+		return
+	case avx2:
 		dotBytesAVX2(&out[0], &query[0], &rows[0], len(query)/ByteGroup, len(out))
+		return
+	case neon:
+		dotBytesNEON(&out[0], &query[0], &rows[0], len(query)/ByteGroup, len(out))
 		return
 	}
 	for i := range out {
@@ -32,8 +42,12 @@ type NibbleTables [32]byte
 // pick. Byte j of row i is block[j*BlockRows+i]. The sums wrap.
 func SumNibbles(out *[BlockRows]uint16, tables []NibbleTables, block []byte) {
 	_ = block[len(tables)*BlockRows-1]
-	if uses(avx2) {
+	switch active {
+	case avx2, avx512:
 		sumNibblesAVX2(&out[0], &tables[0][0], &block[0], len(tables))
+		return
+	case neon:
+		sumNibblesNEON(&out[0], &tables[0][0], &block[0], len(tables))
 		return
 	}
 	clear(out[:])

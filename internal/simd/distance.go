@@ -2,41 +2,50 @@ package simd
 
 // L2Rows sets out[i] to the squared distance from query to the ith run of len(query) values in rows.
 func L2Rows(out, query, rows []float32) {
-	if accelerated(out, len(query), rows) {
+	switch levelFor(out, len(query), rows) {
+	case avx512:
+		l2RowsAVX512(&out[0], &query[0], &rows[0], len(query), len(out))
+	case avx2:
 		l2RowsAVX2(&out[0], &query[0], &rows[0], len(query), len(out))
-		return
-	}
-	for i := range out {
-		var sums lanes
-		row := rows[i*len(query):][:len(query)]
-		for j, q := range query {
-			d := row[j] - q
-			sums.add(j, len(query), d*d)
+	case neon:
+		l2RowsNEON(&out[0], &query[0], &rows[0], len(query), len(out))
+	default:
+		for i := range out {
+			out[i] = l2Go(query, rows[i*len(query):][:len(query)])
 		}
-		out[i] = sums.total()
 	}
 }
 
 // DotRows is L2Rows for the inner product.
 func DotRows(out, query, rows []float32) {
-	if accelerated(out, len(query), rows) {
+	switch levelFor(out, len(query), rows) {
+	case avx512:
+		dotRowsAVX512(&out[0], &query[0], &rows[0], len(query), len(out))
+	case avx2:
 		dotRowsAVX2(&out[0], &query[0], &rows[0], len(query), len(out))
-		return
-	}
-	for i := range out {
-		out[i] = dotGo(query, rows[i*len(query):][:len(query)])
+	case neon:
+		dotRowsNEON(&out[0], &query[0], &rows[0], len(query), len(out))
+	default:
+		for i := range out {
+			out[i] = dotGo(query, rows[i*len(query):][:len(query)])
+		}
 	}
 }
 
 // SquareRows sets out[i] to the squared length of the ith run of dim values in rows.
 func SquareRows(out []float32, dim int, rows []float32) {
-	if accelerated(out, dim, rows) {
+	switch levelFor(out, dim, rows) {
+	case avx512:
+		squareRowsAVX512(&out[0], &rows[0], &rows[0], dim, len(out))
+	case avx2:
 		squareRowsAVX2(&out[0], &rows[0], &rows[0], dim, len(out))
-		return
-	}
-	for i := range out {
-		row := rows[i*dim:][:dim]
-		out[i] = dotGo(row, row)
+	case neon:
+		squareRowsNEON(&out[0], &rows[0], &rows[0], dim, len(out))
+	default:
+		for i := range out {
+			row := rows[i*dim:][:dim]
+			out[i] = dotGo(row, row)
+		}
 	}
 }
 
@@ -54,13 +63,22 @@ func Dot(a, b []float32) float32 {
 	return out[0]
 }
 
-// accelerated checks the bounds that assembly will not, and says whether to call it.
-func accelerated(out []float32, dim int, rows []float32) bool {
+// levelFor checks the bounds that assembly will not, and leaves empty work to Go.
+func levelFor(out []float32, dim int, rows []float32) level {
 	if len(out) == 0 || dim == 0 {
-		return false
+		return scalar
 	}
 	_ = rows[len(out)*dim-1]
-	return uses(avx2)
+	return active
+}
+
+func l2Go(query, row []float32) float32 {
+	var sums lanes
+	for j, q := range query {
+		d := row[j] - q
+		sums.add(j, len(query), d*d)
+	}
+	return sums.total()
 }
 
 func dotGo(a, b []float32) float32 {

@@ -32,17 +32,13 @@ func (l level) includes(other level) bool { return l&other == other }
 
 var active, capError = choose(os.Getenv("JAVELIN_SIMD"), best())
 
-// uses says whether kernels of a level may run. A function asks for its highest
-// version first, so that it falls back to the best that it has.
-func uses(l level) bool { return active.includes(l) }
-
 func best() level {
 	switch x := &cpu.X86; {
 	case runtime.GOARCH == "arm64":
 		return neon
 	case runtime.GOARCH != "amd64" || !x.HasAVX2 || !x.HasFMA:
 		return scalar
-	case x.HasAVX512F && x.HasAVX512BW && x.HasAVX512DQ && x.HasAVX512VL && x.HasAVX512VBMI && x.HasAVX512VNNI:
+	case x.HasAVX512F && x.HasAVX512BW && x.HasAVX512DQ && x.HasAVX512VL && x.HasAVX512VBMI:
 		return avx512
 	}
 	return avx2

@@ -55,10 +55,15 @@ func (c *Centroids) Nearest(out []int32, points []float32, stride int) {
 			group[p] = points[min(first+p, len(out)-1)*stride:][:c.dim]
 		}
 		least, from := noScores, [tilePoints][tileLanes]int32{}
-		if uses(avx2) {
-			nearestAVX2(&least[0][0], &from[0][0], &group[0][0], &group[1][0], &group[2][0], &group[3][0],
-				&c.tiles[0], c.dim, len(c.tiles)/((c.dim+1)*tileLanes))
-		} else {
+		p0, p1, p2, p3, tiles := &group[0][0], &group[1][0], &group[2][0], &group[3][0], len(c.tiles)/((c.dim+1)*tileLanes)
+		switch active {
+		case avx512:
+			nearestAVX512(&least[0][0], &from[0][0], p0, p1, p2, p3, &c.tiles[0], c.dim, tiles)
+		case avx2:
+			nearestAVX2(&least[0][0], &from[0][0], p0, p1, p2, p3, &c.tiles[0], c.dim, tiles)
+		case neon:
+			nearestNEON(&least[0][0], &from[0][0], p0, p1, p2, p3, &c.tiles[0], c.dim, tiles)
+		default:
 			for p, point := range group {
 				c.score(&least[p], &from[p], point)
 			}

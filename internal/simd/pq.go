@@ -7,8 +7,15 @@ type Table [256]float32
 // element is columns[j][c].
 func DotTable(out *Table, query []float32, columns []Table) {
 	_ = columns[len(query)-1]
-	if uses(avx2) {
+	switch active {
+	case avx512:
+		dotTableAVX512(&out[0], &query[0], &columns[0][0], len(query))
+		return
+	case avx2:
 		dotTableAVX2(&out[0], &query[0], &columns[0][0], len(query))
+		return
+	case neon:
+		dotTableNEON(&out[0], &query[0], &columns[0][0], len(query))
 		return
 	}
 	*out = Table{}
@@ -24,8 +31,15 @@ func DotTable(out *Table, query []float32, columns []Table) {
 func AddTables(out, a, b []Table, least []float32) {
 	last := len(out) - 1
 	_, _, _ = &a[last], &b[last], least[last]
-	if uses(avx2) {
+	switch active {
+	case avx512:
+		addTablesAVX512(&out[0][0], &a[0][0], &b[0][0], &least[0], len(out))
+		return
+	case avx2:
 		addTablesAVX2(&out[0][0], &a[0][0], &b[0][0], &least[0], len(out))
+		return
+	case neon:
+		addTablesNEON(&out[0][0], &a[0][0], &b[0][0], &least[0], len(out))
 		return
 	}
 	for i := range out {
@@ -47,8 +61,15 @@ type ByteTable struct{ entries [256]byte }
 // RoundDown sets each entry to (table[c] - least) * scale, rounded down and
 // capped at 255. No entry may be under least, and scale must be positive.
 func (b *ByteTable) RoundDown(table *Table, least, scale float32) {
-	if uses(avx2) {
+	switch active {
+	case avx512:
+		roundDownAVX512(&b.entries[0], &table[0], least, scale)
+		return
+	case avx2:
 		roundDownAVX2(&b.entries[0], &table[0], least, scale)
+		return
+	case neon:
+		roundDownNEON(&b.entries[0], &table[0], least, scale)
 		return
 	}
 	for c, value := range table {
@@ -71,8 +92,13 @@ func (b *ByteTable) AddBounds(sums, codes []byte, blocks []uint32, limit byte) [
 	}
 	last := int(blocks[len(blocks)-1]) + BlockRows - 1
 	_, _ = sums[last], codes[last]
-	if uses(avx2) {
+	switch active {
+	case avx512:
+		return blocks[:addBoundsAVX512(&sums[0], &b.entries[0], &codes[0], &blocks[0], len(blocks), uint32(limit))]
+	case avx2:
 		return blocks[:addBoundsAVX2(&sums[0], &b.entries[0], &codes[0], &blocks[0], len(blocks), uint32(limit))]
+	case neon:
+		return blocks[:addBoundsNEON(&sums[0], &b.entries[0], &codes[0], &blocks[0], len(blocks), uint32(limit))]
 	}
 	kept := blocks[:0]
 	for _, start := range blocks {
@@ -90,8 +116,11 @@ func (b *ByteTable) AddBounds(sums, codes []byte, blocks []uint32, limit byte) [
 
 // AtMost returns a mask whose bit i is set if sums[i] is at most limit.
 func AtMost(sums *[BlockRows]byte, limit byte) (mask uint32) {
-	if uses(avx2) {
+	switch active {
+	case avx2, avx512:
 		return atMostAVX2(&sums[0], uint32(limit))
+	case neon:
+		return atMostNEON(&sums[0], uint32(limit))
 	}
 	for i, sum := range sums {
 		if sum <= limit {

@@ -19,7 +19,7 @@ type Screen struct {
 }
 
 // ScreenIsQuick says whether a Screen takes less time than measuring does.
-func ScreenIsQuick() bool { return uses(avx2) }
+func ScreenIsQuick() bool { return active.includes(avx2) }
 
 // NewScreen takes each query's factors as scale times its vector.
 func NewScreen(queries [][]float32, scale float32) *Screen {
@@ -43,9 +43,12 @@ func (s *Screen) SetConstant(query int, constant float32) { s.column(query)[0] =
 // Test calls pass for each of ScreenRows rows, with each query that it passes.
 func (s *Screen) Test(rows []float32, weights, limits *[ScreenRows]float32, pass func(row, query int)) {
 	_ = rows[ScreenRows*s.dim-1]
-	if uses(avx2) {
+	switch active {
+	case avx512:
+		screenAVX512(&s.passing[0][0], &rows[0], &weights[0], &limits[0], &s.tiles[0], s.dim, len(s.passing))
+	case avx2:
 		screenAVX2(&s.passing[0][0], &rows[0], &weights[0], &limits[0], &s.tiles[0], s.dim, len(s.passing))
-	} else {
+	default:
 		s.testGo(rows, weights, limits)
 	}
 	if used := s.count % tileLanes; used > 0 {

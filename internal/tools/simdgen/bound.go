@@ -19,48 +19,26 @@ func boundKernels() {
 	atMost()
 }
 
-func splat(bits uint32) reg.VecVirtual {
-	scalar, lanes := build.GP32(), build.YMM()
-	build.MOVL(operand.U32(bits), scalar)
-	build.VMOVD(scalar, lanes.AsX())
-	build.VPBROADCASTD(lanes.AsX(), lanes)
-	return lanes
-}
-
-func splatParam(name string) reg.VecVirtual {
-	param, err := build.Param(name).Resolve()
-	if err != nil {
-		panic(err)
-	}
-	lanes := build.YMM()
-	build.VBROADCASTSS(param.Addr, lanes)
-	return lanes
-}
-
 func roundDown() {
 	packOrder := build.GLOBL("packOrder", build.RODATA|build.NOPTR)
 	for i, from := range []uint32{0, 4, 1, 5, 2, 6, 3, 7} {
 		build.DATA(4*i, operand.U32(from))
 	}
-	build.TEXT("roundDownAVX2", build.NOSPLIT, "func(out *byte, table *float32, least, scale float32)")
-	build.Pragma("noescape")
+	function("roundDownAVX2", "func(out *byte, table *float32, least, scale float32)")
 	out, table := load("out"), load("table")
-	least, scale, top := splatParam("least"), splatParam("scale"), splat(math.Float32bits(255))
+	least, scale, top := narrow.splatParam("least"), narrow.splatParam("scale"), narrow.splat(math.Float32bits(255))
 	order := build.YMM()
 	build.VMOVDQU(packOrder, order)
 	halves := build.GP64()
 	build.MOVQ(operand.U32(2), halves)
 	repeat("half", halves, func() {
-		previous := zeroed(1)[0]
+		previous := narrow.zeroed(1)[0]
 		for pair := range 4 {
 			var v [4]reg.VecVirtual
 			for i := range v {
 				v[i] = build.YMM()
 				build.VMOVUPS(at(table, 128*pair+32*i), v[i])
-				build.VSUBPS(least, v[i], v[i])
-				build.VMULPS(scale, v[i], v[i])
-				build.VMINPS(top, v[i], v[i])
-				build.VCVTTPS2DQ(v[i], v[i])
+				scaleDown(v[i], least, scale, top)
 			}
 			build.VPACKSSDW(v[1], v[0], v[0])
 			build.VPACKSSDW(v[3], v[2], v[2])
@@ -77,19 +55,21 @@ func roundDown() {
 	finish()
 }
 
+func scaleDown(v, least, scale, top reg.VecVirtual) {
+	build.VSUBPS(least, v, v)
+	build.VMULPS(scale, v, v)
+	build.VMINPS(top, v, v)
+	build.VCVTTPS2DQ(v, v)
+}
+
+const addBoundsSignature = "func(sums, table, codes *byte, blocks *uint32, n int, limit uint32) int"
+
 func addBounds() {
-	build.TEXT("addBoundsAVX2", build.NOSPLIT, "func(sums, table, codes *byte, blocks *uint32, n int, limit uint32) int")
-	build.Pragma("noescape")
-	sums, table, codes, blocks, n := load("sums"), load("table"), load("codes"), load("blocks"), load("n")
-	limit, lowBits, rowStep := splatLimit(), splat(0x7f7f7f7f), splat(0x10101010)
-	kept, next := build.GP64(), build.GP64()
-	build.XORQ(kept, kept)
-	build.MOVQ(blocks, next)
-	repeat("block", n, func() {
-		start := build.GP64()
-		build.MOVL(at(next, 0), start.As32())
+	function("addBoundsAVX2", addBoundsSignature)
+	table, lowBits, rowStep := load("table"), narrow.splat(0x7f7f7f7f), narrow.splat(0x10101010)
+	eachBlock(func(codes operand.Mem) reg.VecVirtual {
 		code, index := build.YMM(), build.YMM()
-		build.VMOVDQU(at(codes, 0).Idx(start, 1), code)
+		build.VMOVDQU(codes, code)
 		build.VPAND(lowBits, code, index)
 		var found [2]reg.VecVirtual
 		for row := range 8 {
@@ -107,8 +87,21 @@ func addBounds() {
 				}
 			}
 		}
-		sum := found[0]
-		build.VPBLENDVB(code, found[1], found[0], sum)
+		build.VPBLENDVB(code, found[1], found[0], found[0])
+		return found[0]
+	})
+}
+
+// eachBlock emits the rest of addBounds, around a lookup of one block's codes.
+func eachBlock(lookUp func(codes operand.Mem) reg.VecVirtual) {
+	sums, codes, blocks, n, limit := load("sums"), load("codes"), load("blocks"), load("n"), splatLimit()
+	kept, next := build.GP64(), build.GP64()
+	build.XORQ(kept, kept)
+	build.MOVQ(blocks, next)
+	repeat("block", n, func() {
+		start := build.GP64()
+		build.MOVL(at(next, 0), start.As32())
+		sum := lookUp(at(codes, 0).Idx(start, 1))
 		build.VPADDUSB(at(sums, 0).Idx(start, 1), sum, sum)
 		build.VMOVDQU(sum, at(sums, 0).Idx(start, 1))
 
@@ -124,8 +117,7 @@ func addBounds() {
 }
 
 func atMost() {
-	build.TEXT("atMostAVX2", build.NOSPLIT, "func(sums *byte, limit uint32) uint32")
-	build.Pragma("noescape")
+	function("atMostAVX2", "func(sums *byte, limit uint32) uint32")
 	sums := build.YMM()
 	build.VMOVDQU(at(load("sums"), 0), sums)
 	build.Store(maskAtMost(sums, splatLimit()), build.ReturnIndex(0))
@@ -133,7 +125,7 @@ func atMost() {
 }
 
 func splatLimit() reg.VecVirtual {
-	limit := splatParam("limit")
+	limit := narrow.splatParam("limit")
 	build.VPBROADCASTB(limit.AsX(), limit)
 	return limit
 }

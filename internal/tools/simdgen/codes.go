@@ -7,31 +7,32 @@ import (
 )
 
 func codeKernels() {
-	dotBytes()
+	dotBytes("dotBytesAVX2", narrow)
 	sumNibbles()
 }
 
 // dotBytes takes rows of whole groups of 32 bytes.
-func dotBytes() {
-	build.TEXT("dotBytesAVX2", build.NOSPLIT, "func(out *int32, query *int16, rows *byte, groups, n int)")
-	build.Pragma("noescape")
+func dotBytes(name string, w width) {
+	function(name, "func(out *int32, query *int16, rows *byte, groups, n int)")
 	out, query, rows, groups, n := load("out"), load("query"), load("rows"), load("groups"), load("n")
 	repeat("row", n, func() {
-		sums := zeroed(2)
+		sums := w.zeroed(int(64 / w))
 		q, left := build.GP64(), build.GP64()
 		build.MOVQ(query, q)
 		build.MOVQ(groups, left)
 		repeat("group", left, func() {
 			for i, sum := range sums {
-				words := build.YMM()
+				words := w.vector()
 				build.VPMOVZXBW(at(rows, 16*i), words)
-				build.VPMADDWD(at(q, 32*i), words, words)
+				build.VPMADDWD(w.at(q, i), words, words)
 				build.VPADDD(words, sum, sum)
 			}
 			build.ADDQ(operand.U8(32), rows)
 			build.ADDQ(operand.U8(64), q)
 		})
-		build.VPADDD(sums[1], sums[0], sums[0])
+		for _, other := range sums[1:] {
+			build.VPADDD(other, sums[0], sums[0])
+		}
 		build.VMOVSS(fold(build.VPADDD, sums[0]), at(out, 0))
 		build.ADDQ(operand.U8(4), out)
 	})
@@ -39,12 +40,11 @@ func dotBytes() {
 }
 
 func sumNibbles() {
-	build.TEXT("sumNibblesAVX2", build.NOSPLIT, "func(out *uint16, tables, block *byte, n int)")
-	build.Pragma("noescape")
+	function("sumNibblesAVX2", "func(out *uint16, tables, block *byte, n int)")
 	out, tables, block, n := load("out"), load("tables"), load("block"), load("n")
-	lowBits := splat(0x0f0f0f0f)
+	lowBits := narrow.splat(0x0f0f0f0f)
 	// Whole words are summed as they are; taking the odd bytes' sums out leaves the even ones'.
-	sums := zeroed(2)
+	sums := narrow.zeroed(2)
 	words, odd := sums[0], sums[1]
 	repeat("byte", n, func() {
 		nibbles := [2]reg.VecVirtual{build.YMM(), build.YMM()}

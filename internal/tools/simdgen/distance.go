@@ -17,47 +17,35 @@ func distanceKernels() {
 	for i := range 8 {
 		build.DATA(32+4*i, operand.U32(0))
 	}
-	rowsKernel("l2RowsAVX2", masks, func(query operand.Op, row reg.VecVirtual) {
-		build.VSUBPS(query, row, row)
-		build.VMULPS(row, row, row)
-	})
-	rowsKernel("dotRowsAVX2", masks, func(query operand.Op, row reg.VecVirtual) {
-		build.VMULPS(query, row, row)
-	})
-	rowsKernel("squareRowsAVX2", masks, func(_ operand.Op, row reg.VecVirtual) {
-		build.VMULPS(row, row, row)
-	})
+	rowsKernel("l2RowsAVX2", masks, l2Term)
+	rowsKernel("dotRowsAVX2", masks, dotTerm)
+	rowsKernel("squareRowsAVX2", masks, squareTerm)
 }
 
-func load(name string) reg.Register { return build.Load(build.Param(name), build.GP64()) }
-
-func at(base reg.Register, offset int) operand.Mem { return operand.Mem{Base: base, Disp: offset} }
-
-func zeroed(n int) []reg.VecVirtual {
-	regs := make([]reg.VecVirtual, n)
-	for i := range regs {
-		regs[i] = build.YMM()
-		build.VXORPS(regs[i], regs[i], regs[i])
-	}
-	return regs
+func l2Term(query operand.Op, row reg.VecVirtual) {
+	build.VSUBPS(query, row, row)
+	build.VMULPS(row, row, row)
 }
 
-// repeat emits body, to run as many times as count says, which must not be zero.
-func repeat(label string, count reg.Register, body func()) {
+func dotTerm(query operand.Op, row reg.VecVirtual) { build.VMULPS(query, row, row) }
+func squareTerm(_ operand.Op, row reg.VecVirtual)  { build.VMULPS(row, row, row) }
+
+// consume emits body, to run for each step of so many floats that is left of a row and the query.
+func consume(label string, floats int, left, rows, query reg.Register, body func()) {
+	build.CMPQ(left, operand.U8(floats))
+	build.JL(operand.LabelRef(label + "Done"))
 	build.Label(label)
 	body()
-	build.DECQ(count)
-	build.JNZ(operand.LabelRef(label))
-}
-
-func finish() {
-	build.VZEROUPPER()
-	build.RET()
+	build.ADDQ(operand.U32(4*floats), rows)
+	build.ADDQ(operand.U32(4*floats), query)
+	build.SUBQ(operand.U8(floats), left)
+	build.CMPQ(left, operand.U8(floats))
+	build.JGE(operand.LabelRef(label))
+	build.Label(label + "Done")
 }
 
 func rowsKernel(name string, masks operand.Mem, term term) {
-	build.TEXT(name, build.NOSPLIT, "func(out, query, rows *float32, dim, n int)")
-	build.Pragma("noescape")
+	function(name, "func(out, query, rows *float32, dim, n int)")
 	out, query, rows, dim, n := load("out"), load("query"), load("rows"), load("dim"), load("n")
 
 	tail, maskAt, mask := build.GP64(), build.GP64(), build.YMM()
@@ -69,29 +57,23 @@ func rowsKernel(name string, masks operand.Mem, term term) {
 	build.VMOVDQU(at(maskAt, 32), mask)
 
 	repeat("row", n, func() {
-		sums := zeroed(4)
+		sums := narrow.zeroed(4)
 		q, left := build.GP64(), build.GP64()
 		build.MOVQ(query, q)
 		build.MOVQ(dim, left)
-		consume := func(label string, vectors int) {
-			build.CMPQ(left, operand.U8(8*vectors))
-			build.JL(operand.LabelRef(label + "Done"))
-			build.Label(label)
-			for i := range vectors {
-				row := build.YMM()
-				build.VMOVUPS(at(rows, 32*i), row)
-				term(at(q, 32*i), row)
-				build.VADDPS(row, sums[i], sums[i])
-			}
-			build.ADDQ(operand.U32(32*vectors), rows)
-			build.ADDQ(operand.U32(32*vectors), q)
-			build.SUBQ(operand.U8(8*vectors), left)
-			build.CMPQ(left, operand.U8(8*vectors))
-			build.JGE(operand.LabelRef(label))
-			build.Label(label + "Done")
+		for _, step := range []struct {
+			label string
+			sums  []reg.VecVirtual
+		}{{"wide", sums}, {"narrow", sums[:1]}} {
+			consume(step.label, 8*len(step.sums), left, rows, q, func() {
+				for i, sum := range step.sums {
+					row := build.YMM()
+					build.VMOVUPS(at(rows, 32*i), row)
+					term(at(q, 32*i), row)
+					build.VADDPS(row, sum, sum)
+				}
+			})
 		}
-		consume("wide", 4)
-		consume("narrow", 1)
 
 		build.TESTQ(tail, tail)
 		build.JZ(operand.LabelRef("reduce"))
@@ -110,16 +92,4 @@ func rowsKernel(name string, masks operand.Mem, term term) {
 		build.ADDQ(operand.U8(4), out)
 	})
 	finish()
-}
-
-// fold combines eight lanes by halves and returns the register whose first lane holds the result.
-func fold(combine func(...operand.Op), lanes reg.VecVirtual) reg.Register {
-	low, high := lanes.AsX(), build.XMM()
-	build.VEXTRACTF128(operand.U8(1), lanes, high)
-	combine(high, low, low)
-	build.VMOVHLPS(low, low, high)
-	combine(high, low, low)
-	build.VMOVSHDUP(low, high)
-	combine(high, low, low)
-	return low
 }

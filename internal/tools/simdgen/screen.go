@@ -11,41 +11,43 @@ const (
 	notGreater = 0x1a
 )
 
-// screenKernel multiplies six rows with tiles of 16 queries, in twelve registers.
 func screenKernel() {
-	build.TEXT("screenAVX2", build.NOSPLIT, "func(passing *uint16, rows, weights, limits, tiles *float32, dim, n int)")
-	build.Pragma("noescape")
+	screen("screenAVX2", narrow, func(sum, limit reg.VecVirtual, passing operand.Mem) {
+		mask := build.GP32()
+		build.VCMPPS(operand.U8(notGreater), limit, sum, sum)
+		build.VMOVMSKPS(sum, mask)
+		build.MOVB(mask.As8(), passing)
+	})
+}
+
+// screen multiplies six rows with tiles of 16 queries. test stores a bit for each lane of a sum.
+func screen(name string, w width, test func(sum, limit reg.VecVirtual, passing operand.Mem)) {
+	function(name, "func(passing *uint16, rows, weights, limits, tiles *float32, dim, n int)")
 	passing, rows, weights, limits, tiles := load("passing"), load("rows"), load("weights"), load("limits"), load("tiles")
-	stride, n := load("dim"), load("n")
+	stride, n, parts := load("dim"), load("n"), int(64/w)
 	build.SHLQ(operand.U8(2), stride)
 	repeat("tile", n, func() {
-		sums := make([]reg.VecVirtual, 2*screenRows)
+		sums := make([]reg.VecVirtual, parts*screenRows)
 		for i := range sums {
-			sums[i] = build.YMM()
-			build.VBROADCASTSS(at(weights, 4*(i/2)), sums[i])
-			build.VMULPS(at(tiles, 32*(i%2)), sums[i], sums[i])
+			sums[i] = w.vector()
+			build.VBROADCASTSS(at(weights, 4*(i/parts)), sums[i])
+			build.VMULPS(w.at(tiles, i%parts), sums[i], sums[i])
 		}
 		eachElement(rows, stride, func(elements []operand.Mem) {
-			build.ADDQ(operand.U8(64), tiles)
-			factors := [2]reg.VecVirtual{build.YMM(), build.YMM()}
-			for half, lanes := range factors {
-				build.VMOVUPS(at(tiles, 32*half), lanes)
-			}
+			factors := nextTileRow(w, tiles)
 			for row, address := range elements {
-				element := build.YMM()
+				element := w.vector()
 				build.VBROADCASTSS(address, element)
-				for half, lanes := range factors {
-					build.VFMADD231PS(lanes, element, sums[2*row+half])
+				for part, lanes := range factors {
+					build.VFMADD231PS(lanes, element, sums[parts*row+part])
 				}
 			}
 		})
 		build.ADDQ(operand.U8(64), tiles)
 		for i, sum := range sums {
-			limit, mask := build.YMM(), build.GP32()
-			build.VBROADCASTSS(at(limits, 4*(i/2)), limit)
-			build.VCMPPS(operand.U8(notGreater), limit, sum, sum)
-			build.VMOVMSKPS(sum, mask)
-			build.MOVB(mask.As8(), at(passing, i))
+			limit := w.vector()
+			build.VBROADCASTSS(at(limits, 4*(i/parts)), limit)
+			test(sum, limit, at(passing, 2*i/parts))
 		}
 		build.ADDQ(operand.U8(2*screenRows), passing)
 	})
@@ -71,8 +73,7 @@ func eachElement(rows, stride reg.Register, body func(elements []operand.Mem)) {
 }
 
 func prefetchKernel() {
-	build.TEXT("prefetchAVX2", build.NOSPLIT, "func(from *byte, lines int)")
-	build.Pragma("noescape")
+	function("prefetchAVX2", "func(from *byte, lines int)")
 	from := load("from")
 	repeat("line", load("lines"), func() {
 		build.PREFETCHT0(at(from, 0))

@@ -8,53 +8,51 @@ import (
 const tableBytes = 256 * 4
 
 func tableKernels() {
-	dotTable()
-	addTables()
+	dotTable("dotTableAVX2", narrow)
+	addTables("addTablesAVX2", narrow)
 }
 
-func dotTable() {
-	build.TEXT("dotTableAVX2", build.NOSPLIT, "func(out, query, columns *float32, dim int)")
-	build.Pragma("noescape")
+func dotTable(name string, w width) {
+	function(name, "func(out, query, columns *float32, dim int)")
 	out, query, columns, dim := load("out"), load("query"), load("columns"), load("dim")
-	quarters := build.GP64()
-	build.MOVQ(operand.U32(4), quarters)
-	repeat("quarter", quarters, func() {
-		sums := zeroed(8)
+	runs := build.GP64()
+	build.MOVQ(operand.U32(tableBytes/(8*w)), runs)
+	repeat("run", runs, func() {
+		sums := w.zeroed(8)
 		q, column, left := build.GP64(), build.GP64(), build.GP64()
 		build.MOVQ(query, q)
 		build.MOVQ(columns, column)
 		build.MOVQ(dim, left)
 		repeat("element", left, func() {
-			element := build.YMM()
+			element := w.vector()
 			build.VBROADCASTSS(at(q, 0), element)
 			for i, sum := range sums {
-				product := build.YMM()
-				build.VMULPS(at(column, 32*i), element, product)
+				product := w.vector()
+				build.VMULPS(w.at(column, i), element, product)
 				build.VADDPS(product, sum, sum)
 			}
 			build.ADDQ(operand.U8(4), q)
 			build.ADDQ(operand.U32(tableBytes), column)
 		})
 		for i, sum := range sums {
-			build.VMOVUPS(sum, at(out, 32*i))
+			build.VMOVUPS(sum, w.at(out, i))
 		}
-		build.ADDQ(operand.U32(tableBytes/4), out)
-		build.ADDQ(operand.U32(tableBytes/4), columns)
+		build.ADDQ(operand.U32(8*w), out)
+		build.ADDQ(operand.U32(8*w), columns)
 	})
 	finish()
 }
 
-func addTables() {
-	build.TEXT("addTablesAVX2", build.NOSPLIT, "func(out, a, b, least *float32, n int)")
-	build.Pragma("noescape")
+func addTables(name string, w width) {
+	function(name, "func(out, a, b, least *float32, n int)")
 	out, a, b, least, n := load("out"), load("a"), load("b"), load("least"), load("n")
 	repeat("table", n, func() {
-		minima := zeroed(4)
-		for i := range tableBytes / 32 {
-			sum := build.YMM()
-			build.VMOVUPS(at(a, 32*i), sum)
-			build.VADDPS(at(b, 32*i), sum, sum)
-			build.VMOVUPS(sum, at(out, 32*i))
+		minima := w.zeroed(4)
+		for i := range tableBytes / int(w) {
+			sum := w.vector()
+			build.VMOVUPS(w.at(a, i), sum)
+			build.VADDPS(w.at(b, i), sum, sum)
+			build.VMOVUPS(sum, w.at(out, i))
 			if i < len(minima) {
 				build.VMOVAPS(sum, minima[i])
 			} else {
