@@ -15,7 +15,7 @@ import (
 )
 
 // A stream holds at most maxAhead parts, and aheadBytes of each, that its
-// consumer has not reached.
+// consumer has not reached. From a remote store it holds twice as much of each.
 const (
 	maxAhead    = 8
 	remoteAhead = 16
@@ -52,6 +52,7 @@ type gatherer struct {
 	next, to int
 	queue    []*pending
 	window   int
+	ahead    int64 // bytes of each part
 	memory   *budget.Reservation
 }
 
@@ -65,7 +66,10 @@ type pending struct {
 }
 
 func openGather(ctx context.Context, env *Env, n Node, from, to int) batch.Stream {
-	g := &gatherer{env: env, node: n, next: from, to: to, memory: budget.Reserve(ctx, "Gather")}
+	g := &gatherer{env: env, node: n, next: from, to: to, ahead: aheadBytes, memory: budget.Reserve(ctx, "Gather")}
+	if _, remote := budget.ReadAheadSlots(ctx); remote {
+		g.ahead *= 2
+	}
 	g.ctx, g.cancel = context.WithCancel(ctx)
 	return batch.FromFunc(n.Schema(), g.pull, g.close)
 }
@@ -118,7 +122,7 @@ func (g *gatherer) pullFrom(ctx context.Context, p *pending) (arrow.RecordBatch,
 func (g *gatherer) readAhead() {
 	slots, remote := budget.ReadAheadSlots(g.ctx)
 	for len(g.queue) <= g.window && g.next < g.to && slots.TryAcquire() {
-		if g.memory.Grow(aheadBytes) != nil {
+		if g.memory.Grow(g.ahead) != nil {
 			slots.Release()
 			break
 		}
@@ -136,7 +140,7 @@ func (g *gatherer) readAhead() {
 		g.window = remoteAhead // each step would cost a round trip
 	}
 	if limit := budget.PoolOf(g.ctx).Limit(); limit > 0 {
-		g.window = min(g.window, int(limit/8/aheadBytes))
+		g.window = min(g.window, int(limit/8/g.ahead))
 	}
 }
 
@@ -145,7 +149,7 @@ func (g *gatherer) fill(p *pending) (err error) {
 	if p.stream, err = g.env.Open(g.ctx, g.node, p.part); err != nil {
 		return err
 	}
-	for size := int64(0); size < aheadBytes; {
+	for size := int64(0); size < g.ahead; {
 		b, err := p.stream.Next(g.ctx)
 		if err != nil {
 			return err
@@ -159,7 +163,7 @@ func (g *gatherer) fill(p *pending) (err error) {
 func (g *gatherer) finish(p *pending) error {
 	if p.done != nil {
 		<-p.done
-		g.memory.Shrink(aheadBytes)
+		g.memory.Shrink(g.ahead)
 	}
 	batch.Release(p.batches)
 	if p.stream == nil {

@@ -56,6 +56,47 @@ def test_limits_of_an_upload(serve, tmp_path, flag, message):
     assert fetch(client, "FROM t").num_rows == 1
 
 
+HUGE = [f"repeat('{letter}', 30000000)" for letter in "abcdefgh"]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"SELECT {', '.join(HUGE)}",
+        f"SELECT length(concat({', '.join(HUGE)}))",
+        f"FROM (VALUES ({'), ('.join(HUGE)}))",
+        f"SELECT count(*) FROM range(1) t(i) WHERE greatest({', '.join(f'i || {huge}' for huge in HUGE)}) > ''",
+        f"SELECT {', '.join(f'unnest(range({n}, 4000000))' for n in range(8))}",
+    ],
+    ids=["columns", "arguments", "values", "filter", "unnest"],
+)
+def test_computed_values_count_as_memory(serve, tmp_path, sql):
+    server = serve(tmp_path, "--memory-limit", "32MiB", "--metrics-listen", "127.0.0.1:0")
+    with pytest.raises(pa.ArrowInvalid, match="an expression needs .* --memory-limit"):
+        fetch(server.flight(), sql)
+    assert "javelin_memory_used_bytes 0\n" in scrape(server, "metrics")
+    assert len(fetch(server.flight(), f"SELECT {HUGE[0]}")[0][0].as_py()) == 30000000
+
+
+def test_constants_too_large_to_keep_are_still_computed(serve, tmp_path):
+    rows = fetch(serve(tmp_path).flight(), f"SELECT {', '.join(f'right({huge} || 1, 2)' for huge in HUGE)}")
+    assert [column[0].as_py() for column in rows.columns] == [f"{letter}1" for letter in "abcdefgh"]
+
+
+@pytest.mark.parametrize(
+    "slow",
+    [
+        "levenshtein(repeat('a', 4000) || i, repeat('b', 4000))",
+        "regexp_matches(repeat('ab', 500000), '(a|b)*c' || i)",
+        "list_has_all(range(1000000), [i])",
+    ],
+)
+def test_the_timeout_interrupts_an_expression(serve, tmp_path, slow):
+    client = serve(tmp_path, "--query-timeout", "300ms").flight()
+    with pytest.raises(flight.FlightTimedOutError):
+        fetch(client, f"SELECT {slow} FROM range(8000) t(i)")
+
+
 def test_endpoints_outnumber_places(serve, items_root):
     server = serve(items_root, "--max-concurrent-queries", 1)
     connection = server.adbc(db_kwargs={"adbc.flight.sql.rpc.call_header.javelin-partitions": "12"})

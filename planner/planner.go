@@ -195,7 +195,7 @@ func (s *Statement) bind(ctx context.Context, req Request) (bind.Result, rules.E
 	if err != nil {
 		return bind.Result{}, rules.Env{}, err
 	}
-	frame := &expr.Frame{TimeZone: settings.TimeZone, Now: time.Now()}
+	frame := expr.Frame{TimeZone: settings.TimeZone, Now: time.Now()}.Within(ctx)
 	bound, err := bind.Statement(ctx, s.text, bind.Env{
 		Catalog: req.Catalog, Parser: s.parser, Settings: settings, Frame: frame, Values: req.Params, ParamRows: req.ParamRows,
 	})

@@ -7,7 +7,6 @@ package expr
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -25,28 +24,6 @@ type Expr interface {
 	Eval(f *Frame, in arrow.RecordBatch, sel []int32) (Value, error)
 	Args() []Expr
 	String() string
-}
-
-// Frame is what a statement's expressions share. Evaluation never changes it,
-// and it may be nil.
-type Frame struct {
-	Params   []*Const
-	TimeZone *time.Location // nil is UTC
-	Now      time.Time      // what now() returns; zero is the time of the call
-}
-
-func (f *Frame) zone() *time.Location {
-	if f == nil || f.TimeZone == nil {
-		return time.UTC
-	}
-	return f.TimeZone
-}
-
-func (f *Frame) now() time.Time {
-	if f == nil || f.Now.IsZero() {
-		return time.Now()
-	}
-	return f.Now
 }
 
 // Value is the result of Eval. It borrows from the batch, and is not released.

@@ -10,12 +10,13 @@ import (
 
 // Fold computes what does not depend on a row, and leaves comparisons as
 // `x op constant` with no cast on x where that means the same. A constant that
-// fails stays as it is, since no row may ever reach it.
+// fails stays as it is, since no row may ever reach it. So does a huge one, in a
+// frame from Within, which must not fold on two goroutines at once.
 func Fold(f *Frame, e Expr) Expr {
 	return Transform(e, func(e Expr) Expr {
 		n, isNode := e.(*node)
 		if _, isParam := e.(*Param); isParam || isNode && !n.volatile && allConst(n.args) {
-			if v, err := eval(f, e, nil, nil); err == nil {
+			if v, err := eval(f, e, nil, nil); err == nil && (isParam || f.keeps(v)) {
 				return &Const{typ: e.Type(), vec: v.AsConst()}
 			}
 			return e

@@ -26,7 +26,7 @@ func (n *node) Type() arrow.DataType { return n.typ }
 func (n *node) Args() []Expr         { return n.args }
 
 func (n *node) Eval(f *Frame, in arrow.RecordBatch, sel []int32) (Value, error) {
-	v, err := n.run(n, f, in, sel)
+	v, err := f.run(n, in, sel)
 	return Value{v}, err
 }
 

@@ -143,7 +143,7 @@ func (j *joiner) noteRight(b arrow.RecordBatch, keyColumns []arrow.Array) {
 
 // loadKeys returns the key columns, to be released once j.rows has been used.
 func (j *joiner) loadKeys(b arrow.RecordBatch, exprs []expr.Expr) ([]arrow.Array, error) {
-	columns, err := evaluate(j.frame, exprs, b)
+	columns, err := j.evaluate(exprs, b)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/javelin/javelin/exec"
 	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/internal/tally"
 	"github.com/javelin/javelin/lanceio/batch"
 )
 
@@ -54,26 +55,52 @@ func (p *project) Open(ctx context.Context, env *exec.Env, part int) (batch.Stre
 	if err != nil {
 		return nil, err
 	}
-	return projectStream(env.Frame(), in, p.schema, p.exprs), nil
+	return projectStream(env.Frame().Within(ctx), in, p.schema, p.exprs), nil
 }
 
+// projectStream counts each batch that it computes until the next is asked for.
 func projectStream(frame *expr.Frame, in batch.Stream, schema *arrow.Schema, exprs []expr.Expr) batch.Stream {
-	return batch.Map(in, schema, func(_ context.Context, b arrow.RecordBatch) (arrow.RecordBatch, error) {
-		columns, err := evaluate(frame, exprs, b)
+	var computed tally.Tally
+	return batch.FromFunc(schema, func(ctx context.Context) (arrow.RecordBatch, error) {
+		computed.Release()
+		b, err := in.Next(ctx)
+		for ; err == nil && b.NumRows() == 0; b, err = in.Next(ctx) {
+			b.Release()
+		}
+		if err != nil {
+			return nil, err
+		}
+		defer b.Release()
+		columns, err := evaluateCounted(ctx, frame, exprs, b, &computed)
 		if err != nil {
 			return nil, err
 		}
 		return batch.New(schema, columns, int(b.NumRows())), nil
+	}, func() error {
+		computed.Release()
+		return in.Close()
 	})
 }
 
 // evaluate returns a column for each expression, for the caller to release.
-func evaluate(frame *expr.Frame, exprs []expr.Expr, b arrow.RecordBatch) ([]arrow.Array, error) {
-	columns := make([]arrow.Array, len(exprs))
-	for i, e := range exprs {
-		var err error
-		if columns[i], err = expr.Evaluate(frame, e, b, nil); err != nil {
-			batch.Release(columns[:i])
+func (r *run) evaluate(exprs []expr.Expr, b arrow.RecordBatch) ([]arrow.Array, error) {
+	var computed tally.Tally
+	defer computed.Release()
+	return evaluateCounted(r.ctx, r.frame, exprs, b, &computed)
+}
+
+func evaluateCounted(ctx context.Context, frame *expr.Frame, exprs []expr.Expr, b arrow.RecordBatch, computed *tally.Tally) ([]arrow.Array, error) {
+	columns := make([]arrow.Array, 0, len(exprs))
+	for _, e := range exprs {
+		column, err := expr.Evaluate(frame, e, b, nil)
+		if err == nil {
+			columns = append(columns, column)
+			if _, bare := e.(*expr.Column); !bare {
+				err = computed.Set(ctx, computed.Bytes()+batch.ArraySize(column))
+			}
+		}
+		if err != nil {
+			batch.Release(columns)
 			return nil, err
 		}
 	}
@@ -97,7 +124,7 @@ func (f *filter) Open(ctx context.Context, env *exec.Env, part int) (batch.Strea
 	if err != nil {
 		return nil, err
 	}
-	frame := env.Frame()
+	frame := env.Frame().Within(ctx)
 	return batch.Map(in, f.schema, func(_ context.Context, b arrow.RecordBatch) (arrow.RecordBatch, error) {
 		sel, err := expr.Select(frame, f.predicate, b, nil)
 		if err != nil || len(sel) == 0 {
@@ -119,16 +146,22 @@ type values struct {
 
 func (v *values) String() string { return fmt.Sprintf("Values rows=%d", len(v.rows)) }
 
-func (v *values) Open(_ context.Context, env *exec.Env, _ int) (batch.Stream, error) {
-	frame, one := env.Frame(), batch.New(arrow.NewSchema(nil, nil), nil, 1)
+func (v *values) Open(ctx context.Context, env *exec.Env, _ int) (batch.Stream, error) {
+	frame, one := env.Frame().Within(ctx), batch.New(arrow.NewSchema(nil, nil), nil, 1)
+	var computed tally.Tally
 	var rows []arrow.RecordBatch
 	defer func() { batch.Release(rows) }()
 	for _, row := range v.rows {
-		columns, err := evaluate(frame, row, one)
+		columns, err := evaluateCounted(ctx, frame, row, one, &computed)
 		if err != nil {
+			computed.Release()
 			return nil, err
 		}
 		rows = append(rows, batch.New(v.schema, columns, 1))
 	}
-	return batch.Rechunk(batch.FromBatches(v.schema, rows...), batch.MaxRows, batch.TargetBytes), nil
+	all := batch.Rechunk(batch.FromBatches(v.schema, rows...), batch.MaxRows, batch.TargetBytes)
+	return batch.FromFunc(v.schema, all.Next, func() error {
+		computed.Release()
+		return all.Close()
+	}), nil
 }

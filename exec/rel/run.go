@@ -33,7 +33,7 @@ func start(ctx context.Context, env *exec.Env, n exec.Node, body func(*run) erro
 	ctx, cancel := context.WithCancel(ctx)
 	var failure error
 	next, stop := iter.Pull(func(yield func(arrow.RecordBatch) bool) {
-		r := &run{ctx: ctx, env: env, frame: env.Frame(), space: &spill.Space{Dir: env.SpillDir}}
+		r := &run{ctx: ctx, env: env, frame: env.Frame().Within(ctx), space: &spill.Space{Dir: env.SpillDir}}
 		defer func() {
 			if r.space.Close(); r.space.Written > 0 {
 				env.Count(n, "spilled_bytes", r.space.Written)

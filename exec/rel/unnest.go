@@ -47,7 +47,7 @@ func (u *unnest) Open(ctx context.Context, env *exec.Env, part int) (batch.Strea
 }
 
 func (u *unnest) expand(r *run, b arrow.RecordBatch) error {
-	lists, err := evaluate(r.frame, u.lists, b)
+	lists, err := r.evaluate(u.lists, b)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (s *fragmentScan) openFiltered(ctx context.Context, env *exec.Env, rows row
 	if err != nil {
 		return nil, err
 	}
-	p := &filteredPart{fragmentScan: s, rows: rows, frame: env.Frame(), early: early}
+	p := &filteredPart{fragmentScan: s, rows: rows, frame: env.Frame().Within(ctx), early: early}
 	return batch.FromFunc(s.schema, p.pull, func() error {
 		p.dropTested()
 		return early.Close()

@@ -18,6 +18,7 @@ import (
 	"github.com/javelin/javelin/exec/expr"
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/dataset"
+	"github.com/javelin/javelin/lanceio/store"
 )
 
 // The pseudo columns _rowid and _rowaddr.
@@ -108,6 +109,9 @@ func New(ctx context.Context, spec Spec) (exec.Node, error) {
 	}
 	width, _ := widthOf(read.Fields())
 	s.partRows = 1 << (bits.Len64(uint64(min(max(partBytes/max(width, 1), minPartRows), maxPartRows))) - 1)
+	if store.IsRemote(spec.Snapshot.Store()) {
+		s.partRows *= 2 // as Gather expects, for fewer requests
+	}
 	if spec.Filter != nil {
 		s.partRows = max(s.partRows, batch.MaxRows)
 	}

@@ -51,7 +51,7 @@ func (n *ivfSearch) filterPartitions(env *exec.Env, sources []vector.Source) err
 			}
 			rows := array.NewRecordBatch(schema, columns, source.Segment.Rows(partition))
 			defer rows.Release()
-			if passing, err := expr.Select(env.Frame(), n.filter, rows, nil); err == nil {
+			if passing, err := expr.Select(env.Frame().Within(ctx), n.filter, rows, nil); err == nil {
 				return passing, nil
 			}
 			// The row that the filter failed on may have been deleted.
@@ -65,7 +65,7 @@ func (n *ivfSearch) filterPartitions(env *exec.Env, sources []vector.Source) err
 					live = append(live, int32(row))
 				}
 			}
-			return expr.Select(env.Frame(), n.filter, rows, live)
+			return expr.Select(env.Frame().Within(ctx), n.filter, rows, live)
 		}
 	}
 	return err

@@ -70,7 +70,7 @@ func (n *ivfSearch) cacheShowsMore(ctx context.Context, env *exec.Env, few int64
 			for from := 0; from < int(rows.NumRows()) && err == nil; from += batch.MaxRows {
 				run := batch.Slice(rows, from, min(from+batch.MaxRows, int(rows.NumRows())))
 				var passing []int32
-				passing, err = expr.Select(env.Frame(), n.filter, run, nil)
+				passing, err = expr.Select(env.Frame().Within(ctx), n.filter, run, nil)
 				tested, passed = tested+run.NumRows(), passed+int64(len(passing))
 				run.Release()
 				for i := 0; i < len(passing) && deleted != nil; i++ {

@@ -103,7 +103,7 @@ func (n *ivfSearch) appendPassing(ctx context.Context, env *exec.Env, passed, hi
 		return nil, err
 	}
 	defer b.Release()
-	rows, err := expr.Select(env.Frame(), n.filter, b, nil)
+	rows, err := expr.Select(env.Frame().Within(ctx), n.filter, b, nil)
 	for _, row := range rows {
 		passed = append(passed, hits[row])
 	}

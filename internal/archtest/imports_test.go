@@ -15,7 +15,7 @@ const module = "github.com/javelin/javelin/"
 var layers = [][]string{
 	{"pb", "lanceio/errs", "internal/build", "internal/ipcheader", "internal/render", "internal/simd"},
 	{"internal/access", "lanceio/batch", "lanceio/budget", "lanceio/cache"},
-	{"lanceio/store", "lanceio/encoding", "lanceio/schema", "internal/spill"},
+	{"lanceio/store", "lanceio/encoding", "lanceio/schema", "internal/spill", "internal/tally"},
 	{"lanceio/cloud", "lanceio/file"},
 	{"lanceio/dataset"},
 	{"lanceio/index"},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/file"
+	"github.com/javelin/javelin/lanceio/store"
 )
 
 // Scan streams top-level fields of all live rows, fragment by fragment.
@@ -70,9 +71,6 @@ func (s *Snapshot) ReadRange(ctx context.Context, fragment uint32, start, end in
 func bounded(schema *arrow.Schema, next func(context.Context) (arrow.RecordBatch, error)) batch.Stream {
 	return batch.Split(batch.FromFunc(schema, next, nil), batch.MaxRows, batch.TargetBytes)
 }
-
-// plannedBytes leaves room for error, so that few batches need cutting.
-const plannedBytes = batch.TargetBytes * 15 / 16
 
 type fragmentReader struct {
 	snapshot *Snapshot
@@ -139,9 +137,14 @@ func (r *fragmentReader) next(ctx context.Context) (_ arrow.RecordBatch, err err
 	return batch.New(r.schema, arrays, int(rows)), nil
 }
 
-// plan sets the ranges of the next batch, and returns its number of rows.
+// plan sets the ranges of the next read, and returns its number of rows.
 func (r *fragmentReader) plan(ctx context.Context) (int64, error) {
-	for limit := int64(batch.MaxRows); ; {
+	batches := int64(1)
+	if store.IsRemote(r.snapshot.table.store) {
+		batches = remoteBatches
+	}
+	target := float64(batches * batch.TargetBytes)
+	for limit := batches * batch.MaxRows; ; {
 		rows := r.pick(limit)
 		span := file.Range{Start: r.ranges[0].Start, End: r.ranges[len(r.ranges)-1].End}
 		var spanBytes float64
@@ -153,12 +156,13 @@ func (r *fragmentReader) plan(ctx context.Context) (int64, error) {
 			spanBytes += float64(size)
 		}
 		rowBytes := spanBytes / float64(span.End-span.Start)
-		if rows == 1 || rowBytes*float64(rows) <= batch.TargetBytes {
+		if rows == 1 || rowBytes*float64(rows) <= target {
 			return rows, nil
 		}
 		// Even batches leave no small last one, which a later step would copy to join it with the next.
-		batches := math.Ceil(float64(rows) / max(math.Floor(plannedBytes/rowBytes), 1))
-		limit = int64(math.Ceil(float64(rows) / batches))
+		// A sixteenth is left for error, so that few need cutting.
+		reads := math.Ceil(float64(rows) / max(math.Floor(target*15/16/rowBytes), 1))
+		limit = int64(math.Ceil(float64(rows) / reads))
 	}
 }
 

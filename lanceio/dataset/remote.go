@@ -9,6 +9,9 @@ import (
 	"github.com/javelin/javelin/lanceio/store"
 )
 
+// remoteBatches is how many batches a scan reads at once, where each request costs.
+const remoteBatches = 4
+
 // eachRead calls read for 0 to n-1: together on a remote store, and else in turn.
 func (s *Snapshot) eachRead(ctx context.Context, n int, read func(i int) error) (err error) {
 	if store.IsRemote(s.table.store) {

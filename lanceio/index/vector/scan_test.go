@@ -80,7 +80,8 @@ func (index randomPQ) search(k int, oneIn uint64) []Hit {
 	s := &scratch{query: index.query, source: &Source{Allow: func(id uint64) (dataset.RowID, bool) { return dataset.RowID(id), id%oneIn == 0 }}}
 	s.best.Reset(k)
 	index.prepare(s)
-	for i, p := range index.partitions {
+	for i := range index.partitions {
+		p := &index.partitions[i]
 		s.ids, s.centroidDistance = p.ids, simd.L2(index.query.values, index.centroids[i*len(index.origin):])
 		if !p.codes.(*pqCodes).beyond(s, s.centroidDistance) {
 			p.codes.scan(s)
@@ -111,7 +112,7 @@ func TestSplitTablesGiveTheDistanceToTheDecodedRow(t *testing.T) {
 		width := dim / index.subVectors
 		for _, hit := range index.search(5, 1) {
 			part := int(hit.ID) % len(index.partitions)
-			p := index.partitions[part]
+			p := &index.partitions[part]
 			row := slices.Index(p.ids, uint64(hit.ID))
 			var square, product, size float64
 			for j, q := range index.query.values {

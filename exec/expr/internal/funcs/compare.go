@@ -118,7 +118,7 @@ func compareOrdered[T cmp.Ordered](out []bool, a, b *vec.Vec, want Ordering) {
 func between(c *Call) (*vec.Vec, error) {
 	x, low, high := c.Args[0], c.Args[1], c.Args[2]
 	toLow, toHigh := vec.Comparator(x, low), vec.Comparator(x, high)
-	return vec.Generate(boolean, c.N, vec.AnyNull(c.N, x), func(i int) (bool, error) {
+	return rowsBut(c, vec.AnyNull(c.N, x), func(i int) (bool, error) {
 		inside := (low.IsNull(i) || toLow(i, i) >= 0) && toHigh(i, i) <= 0
 		if inside && (low.IsNull(i) || high.IsNull(i)) {
 			return false, vec.ErrNull
@@ -143,7 +143,7 @@ func nullIf(c *Call) (*vec.Vec, error) {
 func distinct(want bool) Kernel {
 	return func(c *Call) (*vec.Vec, error) {
 		order := vec.Comparator(c.Args[0], c.Args[1])
-		return vec.Generate(c.Result, c.N, nil, func(i int) (bool, error) { return (order(i, i) != 0) == want, nil })
+		return rowsBut(c, nil, func(i int) (bool, error) { return (order(i, i) != 0) == want, nil })
 	}
 }
 

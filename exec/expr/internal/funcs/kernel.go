@@ -9,7 +9,20 @@ import (
 // wherever an argument is NULL. The try forms can fail, or return vec.ErrNull.
 
 func rows[R any](c *Call, f func(row int) (R, error)) (*vec.Vec, error) {
-	return vec.Generate(c.Result, c.N, c.nulls(), f)
+	return rowsBut(c, c.nulls(), f)
+}
+
+// rowsBut is rows for a function that picks its own NULL rows.
+func rowsBut[R any](c *Call, nulls []bool, f func(row int) (R, error)) (*vec.Vec, error) {
+	if c.Stop == nil {
+		return vec.Generate(c.Result, c.N, nulls, f)
+	}
+	return vec.Generate(c.Result, c.N, nulls, func(i int) (none R, _ error) {
+		if err := c.Stop.Err(); err != nil {
+			return none, err
+		}
+		return f(i)
+	})
 }
 
 func (c *Call) nulls() []bool { return vec.AnyNull(c.N, c.Args...) }
@@ -37,6 +50,9 @@ func try1[A, R any](f func(A) (R, error)) Kernel {
 func map2[A, B, R any](f func(A, B) R) Kernel {
 	return func(c *Call) (*vec.Vec, error) {
 		a, b, maskA, maskB := vec.Of[A](c.Args[0]), vec.Of[B](c.Args[1]), c.Args[0].Mask(), c.Args[1].Mask()
+		if c.Stop != nil {
+			return rows(c, func(i int) (R, error) { return f(a[i&maskA], b[i&maskB]), nil })
+		}
 		out, nulls := make([]R, c.N), c.nulls()
 		for i := range out {
 			if nulls == nil || !nulls[i] {
@@ -97,7 +113,7 @@ func texts(c *Call, f func(row int) (string, error)) (*vec.Vec, error) {
 // elements that f appends.
 func lists[E any](c *Call, nulls []bool, f func(row int, elements []E) ([]E, error)) (*vec.Vec, error) {
 	var elements []E
-	out, err := vec.Generate(c.Result, c.N, nulls, func(i int) (vec.Span, error) {
+	out, err := rowsBut(c, nulls, func(i int) (vec.Span, error) {
 		longer, err := f(i, elements)
 		if err != nil {
 			return vec.Span{}, err

@@ -12,7 +12,7 @@ func init() {
 	for _, name := range []string{"list_contains list_has array_contains array_has", "contains"} {
 		rule(name, 2, 2, bindSearch(boolean, func(c *Call) (*vec.Vec, error) {
 			find := finder(c)
-			return vec.Generate(boolean, c.N, vec.AnyNull(c.N, c.Args[0]), func(i int) (bool, error) {
+			return rowsBut(c, vec.AnyNull(c.N, c.Args[0]), func(i int) (bool, error) {
 				if c.Args[1].IsNull(i) && c.span(0, i).Len() > 0 {
 					return false, vec.ErrNull
 				}
@@ -22,7 +22,7 @@ func init() {
 	}
 	rule("list_position list_indexof array_position array_indexof", 2, 2, bindSearch(integer, func(c *Call) (*vec.Vec, error) {
 		find := finder(c)
-		return vec.Generate(integer, c.N, vec.AnyNull(c.N, c.Args[0]), func(i int) (int64, error) {
+		return rowsBut(c, vec.AnyNull(c.N, c.Args[0]), func(i int) (int64, error) {
 			if place := find(i); place > 0 {
 				return place, nil
 			}

@@ -3,6 +3,7 @@
 package funcs
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ type Call struct {
 	Result arrow.DataType
 	Zone   *time.Location
 	Now    time.Time
+	Stop   context.Context // checked between rows; nil if they are short
 }
 
 // Kernel computes a function.

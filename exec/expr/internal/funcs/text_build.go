@@ -74,7 +74,7 @@ func concatStrict(c *Call) (*vec.Vec, error) {
 func concatWith(c *Call) (*vec.Vec, error) {
 	var parts []string
 	total := 0
-	return vec.Generate(text, c.N, vec.AnyNull(c.N, c.Args[0]), func(i int) (string, error) {
+	return rowsBut(c, vec.AnyNull(c.N, c.Args[0]), func(i int) (string, error) {
 		parts = parts[:0]
 		for k := 1; k < len(c.Args); k++ {
 			if !c.Args[k].IsNull(i) {

@@ -3,6 +3,8 @@
 package vec
 
 import (
+	"unsafe"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/javelin/javelin/exec/expr/internal/calendar"
@@ -68,6 +70,7 @@ type Vec struct {
 
 type storage interface {
 	len() int
+	bytes() int64
 	take(rows []int32) storage
 	concat(parts []*Vec, total int) storage
 }
@@ -75,6 +78,11 @@ type storage interface {
 type values[T any] []T
 
 func (s values[T]) len() int { return len(s) }
+
+func (s values[T]) bytes() int64 {
+	var zero T
+	return int64(len(s)) * int64(unsafe.Sizeof(zero))
+}
 
 func (s values[T]) take(rows []int32) storage { return values[T](gather(s, rows)) }
 
@@ -112,6 +120,19 @@ func At[T any](v *Vec, row int) T { return v.data.(values[T])[row&v.Mask()] }
 
 // Len returns the number of rows held, which is 1 for a constant.
 func (v *Vec) Len() int { return v.data.len() }
+
+// Bytes returns the memory that v refers to, counting shared text for each use.
+func (v *Vec) Bytes() int64 {
+	total := v.data.bytes()
+	texts, _ := v.data.(values[string])
+	for _, s := range texts {
+		total += int64(len(s))
+	}
+	for _, kid := range v.Kids {
+		total += kid.Bytes()
+	}
+	return total
+}
 
 // Mask turns a row number into an index, by AND, whether or not v is constant.
 func (v *Vec) Mask() int {
