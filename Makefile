@@ -11,7 +11,7 @@ export GOFLAGS
 VENV_STAMP := .venv/installed-$(firstword $(shell cksum requirements.txt))
 TYPED_PYTHON = $(shell find . -name '*.py' -not -path './.*' -not -name 'test_*' -not -name conftest.py)
 
-.PHONY: build dist seaweedfs demo venv test test-go test-interop test-full lint generate bench clean
+.PHONY: build dist seaweedfs demo venv test test-go test-interop test-full test-neon test-race lint generate bench soak clean
 
 build:
 	$(GO) build -o bin/javelin ./cmd/javelin
@@ -83,6 +83,16 @@ $(ENGINES_STAMP): | $(VENV_STAMP)
 		--target $(@D) -r requirements-cluster.txt
 	touch $@
 
+QEMU := .cache/qemu/usr/bin/qemu-aarch64-static
+
+$(QEMU):
+	$(call unpack,qemu-user-static,qemu)
+
+test-full: test-neon
+
+test-neon: $(QEMU)
+	GOARCH=arm64 $(GO) test -exec $(CURDIR)/$(QEMU) ./internal/simd -level neon
+
 bin/staticcheck: internal/tools/go.mod
 	$(GO) build -C internal/tools -o $(CURDIR)/$@ honnef.co/go/tools/cmd/staticcheck
 
@@ -104,9 +114,14 @@ bench: build venv seaweedfs $(WNSEARCHDIR) $(FASHION)
 
 # Ten minutes, or as in: make soak DURATION=60s
 DURATION ?= 10m
-.PHONY: soak
 soak: build
 	$(GO) run ./bench/soak -duration $(DURATION)
+
+# The race detector needs a C compiler, and several times the memory.
+test-race: venv
+	CGO_ENABLED=1 $(GO) test -race -timeout 30m ./...
+	CGO_ENABLED=1 $(GO) build -race -o bin/javelin-race ./cmd/javelin
+	$(GO) run ./bench/soak -binary bin/javelin-race -duration 2m -ceiling 8000000000
 
 generate:
 	$(GO) generate -C internal/tools ./...

@@ -32,11 +32,13 @@ def ivf_pq(path: Path) -> faiss.IndexIVFPQ:
     # The buffer is a message that ends with the codebook's floats.
     codebook = LanceFileReader(str(storage)).read_global_buffer(2)[-4 * CODEWORDS * DIMENSION :]
     index = faiss.index_factory(DIMENSION, f"IVF{len(centroids)},PQ{SUB_VECTORS}np")
+    assert isinstance(index, faiss.IndexIVFPQ)
     index.quantizer.add(centroids)
     faiss.copy_array_to_vector(np.frombuffer(codebook, "<f4"), index.pq.centroids)
     index.is_trained = True
     index.precompute_table()
-    return fill(index, path)
+    fill(index, path)
+    return index
 
 
 @contextlib.contextmanager

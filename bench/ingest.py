@@ -4,7 +4,6 @@ import itertools
 import os
 import shutil
 import statistics
-import tempfile
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -49,7 +48,7 @@ def run(options: harness.Options) -> list[Row]:
     items = lance.dataset(workloads.items(options.rows) / "items.lance").to_table().combine_chunks()
     batches = items.to_batches(BATCH_ROWS)
     ours, theirs, synced = [], [], []
-    with tempfile.TemporaryDirectory(dir=harness.DATA) as folder, harness.serve(folder) as server:
+    with harness.scratch_root() as folder, harness.serve(folder) as server:
         our_table, their_table = Path(folder, "ours.lance"), Path(folder, "theirs.lance")
         for _ in range(RUNS):
             ours.append(seconds(lambda: put(server, "ours", batches)))

@@ -5,7 +5,6 @@ Javelin answers a Go client; pylance and LanceDB run in process. The vectors are
 
 import random
 import shutil
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -80,7 +79,7 @@ def compare(
 def builds(rows: pa.Table) -> list[Row]:
     report = []
     with (
-        tempfile.TemporaryDirectory() as root,
+        harness.scratch_root() as root,
         harness.serve(root) as server,
         pyarrow.flight.connect(server.uri) as client,
     ):
