@@ -25,13 +25,14 @@ def write(root: Path) -> lance.LanceDataset:
     return table
 
 
-def start(serve: Callable[..., Any], root: Path) -> dict[str, Any]:
+def start(serve: Callable[..., Any], root: Path, *flags: Any) -> dict[str, Any]:
     """Returns the servers by URI. Each is given the peers in a different order."""
     with contextlib.ExitStack() as held:
         ports = [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(3)]
-    uris = [f"grpc://127.0.0.1:{port}" for port in ports]
+    scheme = "grpc+tls" if "--tls-cert" in flags else "grpc"
+    uris = [f"{scheme}://127.0.0.1:{port}" for port in ports]
     return {
-        uri: serve(root, "--listen", uri.removeprefix("grpc://"), "--peers", ",".join(uris[i:] + uris[:i]))
+        uri: serve(root, "--listen", uri.partition("://")[2], "--peers", ",".join(uris[i:] + uris[:i]), *flags)
         for i, uri in enumerate(uris)
     }
 

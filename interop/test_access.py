@@ -13,6 +13,8 @@ import flightsql
 import lance
 import pyarrow as pa
 import pytest
+import replicas
+from javelin_cluster import Cluster
 from pyarrow import flight
 
 PASSWORD = "s3cret: pässword"
@@ -156,6 +158,26 @@ def test_replicas_share_logins_through_a_secret(serve, items_root, keys, secured
     assert fetch(second.flight(), login) == [3]
     with pytest.raises(flight.FlightUnauthenticatedError):
         fetch(secured.flight(tls_root_certs=keys.read("ca.pem")), login)
+
+
+def test_a_split_scan_logs_in_to_each_replica(serve, tmp_path, keys):
+    table = replicas.write(tmp_path / "sales").to_table()
+    servers = replicas.start(serve, tmp_path, *keys.auth, *keys.tls, "--secret-file", keys.folder / "secret")
+    first, second, _ = servers.values()
+    replicas.kill(second)
+    trust = {"tls_root_certs": keys.read("ca.pem")}
+    cluster = Cluster(first.uri, token=keys.token, client_options=trust)
+    partitions = cluster.plan("FROM sales.t", 6).partitions
+    assert pa.Table.from_batches(batch for part in partitions for batch in cluster.read(part)).sort_by("id") == table
+    with pytest.raises(flight.FlightUnauthenticatedError):
+        list(Cluster(first.uri, client_options=trust).read(partitions[0]))
+    options = {
+        "adbc.flight.sql.client_option.tls_root_certs": keys.read("ca.pem"),
+        "adbc.flight.sql.rpc.call_header.javelin-partitions": "6",
+    }
+    with first.adbc(db_kwargs=options | {"username": "analyst", "password": PASSWORD}).cursor() as cursor:
+        cursor.execute("FROM sales.t")
+        assert cursor.fetch_arrow_table().sort_by("id") == table
 
 
 def test_no_secret_is_logged_or_stored(secured, keys):

@@ -100,6 +100,18 @@ def test_every_type_is_carried(server, serve, version, count):
         check(server, "id")
 
 
+def test_a_result_may_have_more_words_than_its_dictionary_can_number(server):
+    for first in range(0, 600, 100):
+        words = pa.array([f"w{i}" for i in range(first, first + 100)], pa.dictionary(pa.int8(), pa.string()))
+        write(server, rows(first, 100).append_column("word", words), mode="append")
+    with pytest.raises(Exception, match="do not fit a dictionary"):
+        server.sql("CREATE INDEX ON t USING IVF_FLAT (vec) INCLUDE (id, word) WITH (num_partitions = 1)")
+    server.sql("CREATE INDEX ON t USING IVF_FLAT (vec) INCLUDE (id, word) WITH (num_partitions = 32)")
+    assert is_covered(server, "id, word")
+    found = search(server, "id, word").to_pylist()
+    assert len(found) == 600 and all(row["word"] == f"w{row['id']}" for row in found)
+
+
 @pytest.mark.parametrize("stable", [False, True])
 @pytest.mark.parametrize("version", ["2.0", "2.2"])
 def test_changes_inside_a_carried_column(server, stable, version):

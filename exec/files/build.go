@@ -12,6 +12,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/javelin/javelin/internal/boolword"
 )
 
 // adder appends a value to the array of its column.
@@ -77,7 +79,7 @@ func (c *column) adderFor(builder array.Builder, options *Options) adder {
 	switch b := builder.(type) {
 	case *array.BooleanBuilder:
 		return func(v value) error {
-			flag, ok := parseBool(v.text)
+			flag, ok := boolword.Parse(v.text)
 			if !ok {
 				return c.errNot(v, "true or false")
 			}

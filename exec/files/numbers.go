@@ -120,16 +120,6 @@ func plainNumber(text string, mark marks) (string, kinds) {
 	return plain, kindOfPlain(plain)
 }
 
-func parseBool(text string) (value, ok bool) {
-	switch strings.ToLower(text) {
-	case "true", "t", "yes", "y", "1":
-		return true, true
-	case "false", "f", "no", "n", "0":
-		return false, true
-	}
-	return false, false
-}
-
 // isMissing reports whether trimmed text stands for no value, in a column that is not text.
 func isMissing(text string) bool {
 	switch text {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/internal/boolword"
 	"github.com/javelin/javelin/lanceio/errs"
 )
 
@@ -119,7 +120,7 @@ func ParseOptions(given map[string]string) (o Options, err error) {
 }
 
 func parseSwitch(value string) (bool, error) {
-	on, ok := parseBool(value)
+	on, ok := boolword.Parse(value)
 	if !ok {
 		return false, errors.New("give true or false")
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/javelin/javelin/exec"
+	"github.com/javelin/javelin/exec/internal/widen"
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/dataset"
 )
@@ -66,45 +67,11 @@ func (t *take) Open(ctx context.Context, env *exec.Env, part int) (batch.Stream,
 	if err != nil {
 		return nil, err
 	}
-	var (
-		current arrow.RecordBatch
-		at      int
-	)
-	drop := func() {
-		if current != nil {
-			current.Release()
-		}
-		current, at = nil, 0
-	}
 	step := int64(firstTakeRows)
 	if width, exact := widthOf(t.taken.Fields()); exact {
-		step = rowsOfWidth(width)
+		step = widen.RowsOfWidth(width)
 	}
-	return batch.FromFunc(t.schema, func(ctx context.Context) (_ arrow.RecordBatch, err error) {
-		for current == nil || at == int(current.NumRows()) {
-			drop()
-			if current, err = in.Next(ctx); err != nil {
-				return nil, err
-			}
-		}
-		out, err := batch.AsManyAsFit(int(min(step, current.NumRows()-int64(at))), func(n int) (arrow.RecordBatch, error) {
-			rows := batch.Slice(current, at, at+n)
-			defer rows.Release()
-			return t.extend(ctx, rows)
-		})
-		if err == nil {
-			at += int(out.NumRows())
-			step = min(16*step, rowsOfWidth(batch.Size(out)/out.NumRows()))
-		}
-		return out, err
-	}, func() error {
-		drop()
-		return in.Close()
-	}), nil
-}
-
-func rowsOfWidth(width int64) int64 {
-	return min(max(batch.TargetBytes/max(width, 1), 1), batch.MaxRows)
+	return widen.Stream(in, t.schema, step, t.extend), nil
 }
 
 func (t *take) extend(ctx context.Context, rows arrow.RecordBatch) (arrow.RecordBatch, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/javelin/javelin/exec"
 	"github.com/javelin/javelin/exec/expr"
+	"github.com/javelin/javelin/exec/internal/widen"
 	"github.com/javelin/javelin/lanceio/batch"
 	"github.com/javelin/javelin/lanceio/dataset"
 	"github.com/javelin/javelin/lanceio/index/vector"
@@ -102,8 +103,8 @@ func (n *indexColumns) Open(ctx context.Context, env *exec.Env, _ int) (batch.St
 		return nil, err
 	}
 	// Carried values may be wide, and their size is known only once they are read.
-	const rowsAtOnce = 1024
-	return batch.Map(batch.Split(hits, rowsAtOnce, batch.TargetBytes), n.schema, n.widen), nil
+	const firstRows = 1024
+	return widen.Stream(hits, n.schema, firstRows, n.extend), nil
 }
 
 // A place is one partition of one segment.
@@ -112,7 +113,7 @@ type place struct {
 	partition int
 }
 
-func (n *indexColumns) widen(ctx context.Context, hits arrow.RecordBatch) (arrow.RecordBatch, error) {
+func (n *indexColumns) extend(ctx context.Context, hits arrow.RecordBatch) (arrow.RecordBatch, error) {
 	// Source 0 is the rows taken from the table, and source i is places[i-1].
 	var (
 		places    []place

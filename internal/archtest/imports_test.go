@@ -13,7 +13,7 @@ const module = "github.com/javelin/javelin/"
 
 // A package imports only from earlier layers.
 var layers = [][]string{
-	{"pb", "lanceio/errs", "internal/build", "internal/ipcheader", "internal/render", "internal/simd"},
+	{"pb", "lanceio/errs", "internal/boolword", "internal/build", "internal/ipcheader", "internal/render", "internal/simd"},
 	{"internal/access", "lanceio/batch", "lanceio/budget", "lanceio/cache"},
 	{"lanceio/store", "lanceio/encoding", "lanceio/schema", "internal/spill", "internal/tally"},
 	{"lanceio/cloud", "lanceio/file"},

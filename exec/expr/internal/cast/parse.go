@@ -12,6 +12,7 @@ import (
 	"github.com/javelin/javelin/exec/expr/internal/types"
 	"github.com/javelin/javelin/exec/expr/internal/vec"
 	"github.com/javelin/javelin/exec/expr/internal/wide"
+	"github.com/javelin/javelin/internal/boolword"
 )
 
 const spaces = " \t\n\r\v\f"
@@ -21,7 +22,7 @@ func (c *caster) parse() (*vec.Vec, error) {
 	in := vec.Of[string](c.in)
 	switch c.to.ID() {
 	case arrow.BOOL:
-		return convert(c, func(i int) (bool, bool) { return parseBool(in[i]) })
+		return convert(c, func(i int) (bool, bool) { return boolword.Parse(in[i]) })
 	case arrow.FLOAT32:
 		return convert(c, func(i int) (float32, bool) {
 			f, ok := parseFloat(in[i], 32)
@@ -60,16 +61,6 @@ func (c *caster) parse() (*vec.Vec, error) {
 		}
 		return wide.Parse(text, scale)
 	})
-}
-
-func parseBool(text string) (value, ok bool) {
-	switch strings.ToLower(text) {
-	case "true", "t", "yes", "y", "1":
-		return true, true
-	case "false", "f", "no", "n", "0":
-		return false, true
-	}
-	return false, false
 }
 
 // tidyNumber drops the spaces around a number and underscores between digits.
