@@ -110,7 +110,7 @@ lint: venv bin/staticcheck
 # ARGS picks benchmarks and sizes, as in: make bench ARGS='search --rows 100000'
 bench: build venv seaweedfs $(WNSEARCHDIR) $(FASHION)
 	$(PY) -m pip install --quiet --disable-pip-version-check -r bench/requirements.txt
-	LANCE_LOG=error $(PY) -m bench $(ARGS)
+	LANCE_LOG=error LANCEDB_LOG=error $(PY) -m bench $(ARGS)
 
 # Ten minutes, or as in: make soak DURATION=60s
 DURATION ?= 10m

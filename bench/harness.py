@@ -116,7 +116,7 @@ def start(command: list[Any]) -> Iterator[Server]:
 
 
 def serve(root: Path | str, *flags: str) -> contextlib.AbstractContextManager[Server]:
-    return start([BINARY, "serve", root, "--listen", "127.0.0.1:0", *flags])
+    return start([BINARY, "serve", root, "--listen", "127.0.0.1:0", "--log-level", "error", *flags])
 
 
 @contextlib.contextmanager
