@@ -36,6 +36,9 @@ func sumNibblesAVX2(out *uint16, tables *byte, block *byte, n int)
 func nearestAVX2(least *float32, from *int32, p0 *float32, p1 *float32, p2 *float32, p3 *float32, tiles *float32, dim int, n int)
 
 //go:noescape
+func winnersAVX2(out *int32, least *float32, from *int32, lanes *int32)
+
+//go:noescape
 func screenAVX2(passing *uint16, rows *float32, weights *float32, limits *float32, tiles *float32, dim int, n int)
 
 //go:noescape

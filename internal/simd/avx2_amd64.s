@@ -937,6 +937,152 @@ element:
 	VZEROUPPER
 	RET
 
+// func winnersAVX2(out *int32, least *float32, from *int32, lanes *int32)
+// Requires: AVX, AVX2
+TEXT ·winnersAVX2(SB), NOSPLIT, $0-32
+	MOVQ         out+0(FP), AX
+	MOVQ         least+8(FP), CX
+	MOVQ         from+16(FP), DX
+	MOVQ         lanes+24(FP), BX
+	VMOVDQU      (CX), Y0
+	VPSRAD       $0x1f, Y0, Y1
+	VPSRLD       $0x01, Y1, Y1
+	VPXOR        Y1, Y0, Y0
+	VMOVDQU      32(CX), Y1
+	VPSRAD       $0x1f, Y1, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y1
+	VPMINSD      Y0, Y1, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VPMINSD      X3, X2, X2
+	VMOVHLPS     X2, X2, X3
+	VPMINSD      X3, X2, X2
+	VMOVSHDUP    X2, X3
+	VPMINSD      X3, X2, X2
+	VPBROADCASTD X2, Y2
+	VMOVDQU      (DX), Y3
+	VPSLLD       $0x04, Y3, Y3
+	VPOR         (BX), Y3, Y3
+	VPCMPGTD     Y2, Y0, Y0
+	VPOR         Y3, Y0, Y0
+	VMOVDQU      32(DX), Y3
+	VPSLLD       $0x04, Y3, Y3
+	VPOR         32(BX), Y3, Y3
+	VPCMPGTD     Y2, Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VPMINUD      Y0, Y1, Y2
+	VEXTRACTF128 $0x01, Y2, X0
+	VPMINUD      X0, X2, X2
+	VMOVHLPS     X2, X2, X0
+	VPMINUD      X0, X2, X2
+	VMOVSHDUP    X2, X0
+	VPMINUD      X0, X2, X2
+	VMOVD        X2, (AX)
+	VMOVDQU      64(CX), Y0
+	VPSRAD       $0x1f, Y0, Y1
+	VPSRLD       $0x01, Y1, Y1
+	VPXOR        Y1, Y0, Y0
+	VMOVDQU      96(CX), Y1
+	VPSRAD       $0x1f, Y1, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y1
+	VPMINSD      Y0, Y1, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VPMINSD      X3, X2, X2
+	VMOVHLPS     X2, X2, X3
+	VPMINSD      X3, X2, X2
+	VMOVSHDUP    X2, X3
+	VPMINSD      X3, X2, X2
+	VPBROADCASTD X2, Y2
+	VMOVDQU      64(DX), Y3
+	VPSLLD       $0x04, Y3, Y3
+	VPOR         (BX), Y3, Y3
+	VPCMPGTD     Y2, Y0, Y0
+	VPOR         Y3, Y0, Y0
+	VMOVDQU      96(DX), Y3
+	VPSLLD       $0x04, Y3, Y3
+	VPOR         32(BX), Y3, Y3
+	VPCMPGTD     Y2, Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VPMINUD      Y0, Y1, Y2
+	VEXTRACTF128 $0x01, Y2, X0
+	VPMINUD      X0, X2, X2
+	VMOVHLPS     X2, X2, X0
+	VPMINUD      X0, X2, X2
+	VMOVSHDUP    X2, X0
+	VPMINUD      X0, X2, X2
+	VMOVD        X2, 4(AX)
+	VMOVDQU      128(CX), Y0
+	VPSRAD       $0x1f, Y0, Y1
+	VPSRLD       $0x01, Y1, Y1
+	VPXOR        Y1, Y0, Y0
+	VMOVDQU      160(CX), Y1
+	VPSRAD       $0x1f, Y1, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y1
+	VPMINSD      Y0, Y1, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VPMINSD      X3, X2, X2
+	VMOVHLPS     X2, X2, X3
+	VPMINSD      X3, X2, X2
+	VMOVSHDUP    X2, X3
+	VPMINSD      X3, X2, X2
+	VPBROADCASTD X2, Y2
+	VMOVDQU      128(DX), Y3
+	VPSLLD       $0x04, Y3, Y3
+	VPOR         (BX), Y3, Y3
+	VPCMPGTD     Y2, Y0, Y0
+	VPOR         Y3, Y0, Y0
+	VMOVDQU      160(DX), Y3
+	VPSLLD       $0x04, Y3, Y3
+	VPOR         32(BX), Y3, Y3
+	VPCMPGTD     Y2, Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VPMINUD      Y0, Y1, Y2
+	VEXTRACTF128 $0x01, Y2, X0
+	VPMINUD      X0, X2, X2
+	VMOVHLPS     X2, X2, X0
+	VPMINUD      X0, X2, X2
+	VMOVSHDUP    X2, X0
+	VPMINUD      X0, X2, X2
+	VMOVD        X2, 8(AX)
+	VMOVDQU      192(CX), Y0
+	VPSRAD       $0x1f, Y0, Y1
+	VPSRLD       $0x01, Y1, Y1
+	VPXOR        Y1, Y0, Y0
+	VMOVDQU      224(CX), Y1
+	VPSRAD       $0x1f, Y1, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPXOR        Y2, Y1, Y1
+	VPMINSD      Y0, Y1, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VPMINSD      X3, X2, X2
+	VMOVHLPS     X2, X2, X3
+	VPMINSD      X3, X2, X2
+	VMOVSHDUP    X2, X3
+	VPMINSD      X3, X2, X2
+	VPBROADCASTD X2, Y2
+	VMOVDQU      192(DX), Y3
+	VPSLLD       $0x04, Y3, Y3
+	VPOR         (BX), Y3, Y3
+	VPCMPGTD     Y2, Y0, Y0
+	VPOR         Y3, Y0, Y0
+	VMOVDQU      224(DX), Y3
+	VPSLLD       $0x04, Y3, Y3
+	VPOR         32(BX), Y3, Y3
+	VPCMPGTD     Y2, Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VPMINUD      Y0, Y1, Y2
+	VEXTRACTF128 $0x01, Y2, X0
+	VPMINUD      X0, X2, X2
+	VMOVHLPS     X2, X2, X0
+	VPMINUD      X0, X2, X2
+	VMOVSHDUP    X2, X0
+	VPMINUD      X0, X2, X2
+	VMOVD        X2, 12(AX)
+	VZEROUPPER
+	RET
+
 // func screenAVX2(passing *uint16, rows *float32, weights *float32, limits *float32, tiles *float32, dim int, n int)
 // Requires: AVX, FMA3
 TEXT ·screenAVX2(SB), NOSPLIT, $0-56

@@ -48,6 +48,10 @@ func nearestAVX2(least *float32, from *int32, p0 *float32, p1 *float32, p2 *floa
 	panic(avx2)
 }
 
+func winnersAVX2(out *int32, least *float32, from *int32, lanes *int32) {
+	panic(avx2)
+}
+
 func screenAVX2(passing *uint16, rows *float32, weights *float32, limits *float32, tiles *float32, dim int, n int) {
 	panic(avx2)
 }

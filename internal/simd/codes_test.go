@@ -42,6 +42,11 @@ func TestNearestCentroid(t *testing.T) {
 		dim, count, out := 1+r.IntN(40), 1+r.IntN(70), make([]int32, 1+r.IntN(11))
 		stride := dim + r.IntN(3)
 		centroids, points := randomFloats(r, count*dim), randomFloats(r, len(out)*stride)
+		if distinct := 1 + r.IntN(2*count); distinct < count { // ties go to the first
+			for i := distinct * dim; i < len(centroids); i++ {
+				centroids[i] = centroids[i-distinct*dim]
+			}
+		}
 		NewCentroids(centroids, dim).Nearest(out, points, stride)
 		distances := make([]float32, count)
 		for i, nearest := range out {

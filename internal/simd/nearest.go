@@ -68,17 +68,30 @@ func (c *Centroids) Nearest(out []int32, points []float32, stride int) {
 				c.score(&least[p], &from[p], point)
 			}
 		}
-		for p := range min(tilePoints, len(out)-first) {
-			best := int64(math.MaxInt64)
-			for lane, score := range &least[p] {
-				// An integer in the floats' order, over the centroid's number, needs no branch.
-				order := int32(math.Float32bits(score))
-				order ^= order >> 31 & math.MaxInt32
-				best = min(best, int64(order)<<32|int64(from[p][lane])*tileLanes|int64(lane))
+		var winners [tilePoints]int32
+		if active == avx2 || active == avx512 {
+			winnersAVX2(&winners[0], &least[0][0], &from[0][0], &laneNumbers[0])
+		} else {
+			for p := range winners {
+				winners[p] = winner(&least[p], &from[p])
 			}
-			out[first+p] = int32(best)
 		}
+		copy(out[first:], winners[:])
 	}
+}
+
+var laneNumbers = [tileLanes]int32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}
+
+// winner returns the first centroid of least score.
+func winner(least *[tileLanes]float32, from *[tileLanes]int32) int32 {
+	best := int64(math.MaxInt64)
+	for lane, score := range least {
+		// An integer in the floats' order, over the centroid's number, needs no branch.
+		order := int32(math.Float32bits(score))
+		order ^= order >> 31 & math.MaxInt32
+		best = min(best, int64(order)<<32|int64(from[lane])*tileLanes|int64(lane))
+	}
+	return int32(best)
 }
 
 func (c *Centroids) score(least *[tileLanes]float32, from *[tileLanes]int32, point []float32) {

@@ -28,6 +28,7 @@ func main() {
 		boundKernels()
 		codeKernels()
 		nearestKernel()
+		winnersKernel()
 		screenKernel()
 		prefetchKernel()
 		writeAMD64(prefix)

@@ -27,6 +27,37 @@ func nearestKernel() {
 	})
 }
 
+// winnersKernel picks, for each of four points, the first centroid of least score among its lanes.
+func winnersKernel() {
+	function("winnersAVX2", "func(out *int32, least *float32, from, lanes *int32)")
+	out, least, from, lanes := load("out"), load("least"), load("from"), load("lanes")
+	for p := range 4 {
+		orders := []reg.VecVirtual{build.YMM(), build.YMM()}
+		for half, order := range orders {
+			flip := build.YMM()
+			build.VMOVDQU(narrow.at(least, 2*p+half), order)
+			build.VPSRAD(operand.U8(31), order, flip)
+			build.VPSRLD(operand.U8(1), flip, flip)
+			build.VPXOR(flip, order, order)
+		}
+		best := build.YMM()
+		build.VPMINSD(orders[0], orders[1], best)
+		build.VPBROADCASTD(fold(build.VPMINSD, best), best)
+		// A lane that lost gets all bits set, which no centroid's number reaches.
+		for half, order := range orders {
+			number := build.YMM()
+			build.VMOVDQU(narrow.at(from, 2*p+half), number)
+			build.VPSLLD(operand.U8(4), number, number)
+			build.VPOR(narrow.at(lanes, half), number, number)
+			build.VPCMPGTD(best, order, order)
+			build.VPOR(number, order, order)
+		}
+		build.VPMINUD(orders[0], orders[1], best)
+		build.VMOVD(fold(build.VPMINUD, best), at(out, 4*p))
+	}
+	finish()
+}
+
 // eachTile scores four points against tiles of 16 centroids, and calls keep for each register of scores.
 func eachTile(w width, keep func(i int, sum, number reg.VecVirtual)) {
 	points := []reg.Register{load("p0"), load("p1"), load("p2"), load("p3")}
