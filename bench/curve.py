@@ -1,4 +1,7 @@
-"""Draws docs/recall.svg: recall against queries a second on the IVF_PQ index of items, one query in flight."""
+"""Draws docs/recall.svg: recall against queries a second on the IVF_PQ index of items, one query in flight.
+
+For another number of rows, the plot goes beside the benchmarks' data.
+"""
 
 import faiss
 import lance
@@ -9,7 +12,6 @@ from matplotlib.figure import Figure
 from bench import faiss_peer, harness, search, workloads
 from bench.harness import Row
 
-PLOT = harness.PROJECT / "docs" / "recall.svg"
 # Probes and refine factor.
 SETTINGS = [(1, None), (4, None), (4, 2), (4, 3), (8, 5), (8, 10), (20, 10), (20, 20)]
 SIDES = ["Javelin, round trip", "pylance, in process", "faiss, in process, ids only"]
@@ -27,7 +29,8 @@ def draw(curves: list[list[Point]], rows: int) -> None:
     axes.grid(which="both", alpha=0.3)
     axes.legend()
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "recall"}):
-        figure.savefig(PLOT, metadata={"Date": None, "Creator": None})
+        folder = harness.PROJECT / "docs" if rows == harness.STANDARD_ROWS else harness.DATA
+        figure.savefig(folder / "recall.svg", metadata={"Date": None, "Creator": None})
 
 
 def run(options: harness.Options) -> list[Row]:

@@ -11,6 +11,7 @@ QUERIES = 100
 def run(options: harness.Options) -> list[Row]:
     root, queries = workloads.items(options.rows), workloads.item_queries(QUERIES)
     peer = faiss_peer.flat(root / "items.lance")
+    faiss_peer.choose_quicker_flat_search(peer, queries)
     sql = f"SELECT id FROM vector_search('items', 'vec', ?, k => {search.K}, use_index => false)"
     ticket = {"sql": sql, "params": [[workloads.vector_param(query) for query in queries]]}
     with harness.serve(root) as server:

@@ -41,6 +41,16 @@ def ivf_pq(path: Path) -> faiss.IndexIVFPQ:
     return index
 
 
+def choose_quicker_flat_search(index: faiss.Index, queries: np.ndarray) -> None:
+    """faiss multiplies matrices only above a threshold, which need not suit the processor."""
+
+    def seconds(threshold: int) -> float:
+        faiss.cvar.distance_compute_blas_threshold = threshold
+        return min(timeit.repeat(lambda: index.search(queries, 10), number=1, repeat=3))
+
+    faiss.cvar.distance_compute_blas_threshold = min([1, 2**31 - 1], key=seconds)
+
+
 @contextlib.contextmanager
 def at_its_best_on_one_thread(index: faiss.Index, queries: np.ndarray) -> Iterator[None]:
     """On some processors faiss scans PQ codes faster without its vector instructions."""

@@ -24,6 +24,8 @@ PROJECT = Path(__file__).resolve().parent.parent
 BINARY = PROJECT / "bin" / "javelin"
 DATA = PROJECT / ".cache" / "bench"
 TURNS = 3
+RECALL_NOISE = 0.01
+STANDARD_ROWS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,11 @@ class Row:
     higher_is_better: bool = False
     note: str = ""
     target: float | None = None
+    recalls: tuple[float, float] | None = None
+
+    def remarks(self) -> str:
+        recalls = self.recalls and "recall {:.3f} and {:.3f}".format(*self.recalls)
+        return "; ".join(filter(None, [recalls, self.note]))
 
     def advantage(self) -> str:
         if not self.peer or not self.javelin:
@@ -52,7 +59,8 @@ class Row:
         ratio = self.javelin / self.peer if self.higher_is_better else self.peer / self.javelin
         if self.target is None:
             return f"{ratio:.2f}×"
-        return f"{ratio:.2f}× ({'meets' if ratio >= self.target else 'MISSES'} {self.target:.3g}×)"
+        met = ratio >= self.target and (not self.recalls or self.recalls[0] >= self.recalls[1] - RECALL_NOISE)
+        return f"{ratio:.2f}× ({'meets' if met else 'MISSES'} {self.target:.3g}×)"
 
 
 def format_table(rows: Iterable[Row]) -> str:
@@ -62,7 +70,7 @@ def format_table(rows: Iterable[Row]) -> str:
     lines = ["| work | Javelin | peer | advantage | note |", "|---|---|---|---|---|"]
     for row in rows:
         peer = "" if row.peer is None else f"{figure(row.peer, row.unit)} ({row.peer_name})"
-        lines.append(f"| {row.work} | {figure(row.javelin, row.unit)} | {peer} | {row.advantage()} | {row.note} |")
+        lines.append(f"| {row.work} | {figure(row.javelin, row.unit)} | {peer} | {row.advantage()} | {row.remarks()} |")
     return "\n".join(lines)
 
 

@@ -32,7 +32,6 @@ def run(options: harness.Options) -> list[Row]:
     addresses = np.array(ours.results)
     ids = (addresses >> 32) * workloads.FRAGMENT_ROWS + (addresses & 0xFFFFFFFF)
     truth = workloads.exact_neighbours(lance.dataset(root / "items.lance"), queries, search.K)
-    note = f"recall {workloads.recall(ids.tolist(), truth):.3f} and {workloads.recall(theirs.results, truth):.3f}"
-    return [
-        Row("IVF_PQ, mean", "ms", 1000 / ours.per_second(), 1000 / theirs.per_second(), "faiss", note=note, target=3)
-    ]
+    recalls = workloads.recall(ids.tolist(), truth), workloads.recall(theirs.results, truth)
+    millis = 1000 / ours.per_second(), 1000 / theirs.per_second()
+    return [Row("IVF_PQ, mean", "ms", *millis, "faiss", target=3, recalls=recalls)]

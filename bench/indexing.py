@@ -7,14 +7,18 @@ import lance
 import numpy as np
 
 from bench import fashion, harness, workloads
-from bench.harness import Row
+from bench.harness import Row, Timing
+
+
+def searched(server: harness.Server, table: str, queries: np.ndarray, options: str = "") -> Timing:
+    sql = f"SELECT id FROM vector_search('{table}', 'vec', ?{options})"
+    tickets = [{"sql": sql, "params": [workloads.vector_param(query)]} for query in queries]
+    harness.round_trips(server, tickets)
+    return harness.round_trips(server, tickets)
 
 
 def recall(server: harness.Server, table: str, queries: np.ndarray, truth: np.ndarray, options: str = "") -> str:
-    sql = f"SELECT id FROM vector_search('{table}', 'vec', ?{options})"
-    tickets = [{"sql": sql, "params": [workloads.vector_param(query)]} for query in queries]
-    for _ in ("warm", "timed"):
-        timing = harness.round_trips(server, tickets)
+    timing = searched(server, table, queries, options)
     return f"recall {workloads.recall(timing.results, truth):.3f} at {timing.percentile(50):.2f} ms"
 
 
@@ -33,19 +37,20 @@ def run(options: harness.Options) -> list[Row]:
             harness.link_table(source, root / f"{name}.lance")
         harness.link_table(fashion.table(60_000) / "fashion.lance", root / "fashion.lance")
         settings = f"num_partitions = {partitions}, num_sub_vectors = 16"
-        ours = seconds(root, f"CREATE OR REPLACE INDEX vec_idx ON ours USING IVF_PQ (vec) WITH ({settings})")
-        begin = time.perf_counter()
-        table = lance.dataset(root / "theirs.lance")
-        table.create_index("vec", "IVF_PQ", num_partitions=partitions, num_sub_vectors=16, replace=True)
-        theirs = time.perf_counter() - begin
-        recalls = (
-            f"{recall(server, 'ours', queries, truth)}; pylance's index: {recall(server, 'theirs', queries, truth)}"
-        )
+        times = []
+        for _ in range(harness.TURNS):
+            ours = seconds(root, f"CREATE OR REPLACE INDEX vec_idx ON ours USING IVF_PQ (vec) WITH ({settings})")
+            begin = time.perf_counter()
+            table = lance.dataset(root / "theirs.lance")
+            table.create_index("vec", "IVF_PQ", num_partitions=partitions, num_sub_vectors=16, replace=True)
+            times.append((ours, time.perf_counter() - begin))
+        ours, theirs = np.median(times, axis=0)
+        own, other = (workloads.recall(searched(server, name, queries).results, truth) for name in ("ours", "theirs"))
         targets = [
             f"{t}: {recall(server, 'ours', queries, truth, f', target_recall => {t}')}" for t in (0.9, 0.95, 0.99)
         ]
-        note = f"{recalls}. With target_recall {'; '.join(targets)}"
-        rows = [Row("build IVF_PQ on items", "s", ours, theirs, note=note, target=5)]
+        note = f"with target_recall {'; '.join(targets)}"
+        rows = [Row("build IVF_PQ on items", "s", ours, theirs, note=note, target=5, recalls=(own, other))]
         for label, name, vectors, nearest in [
             ("items", "plain", queries, truth),
             ("fashion", "fashion", images, fashion.truth(60_000, images, "l2", 10)),

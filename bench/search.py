@@ -60,26 +60,27 @@ def compare(
         lambda turn: searches.at_turn(turn).in_process(table),
     )
     truth = workloads.exact_neighbours(table, searches.vectors, K, searches.at_turn(harness.TURNS).max_prices)
-    recalls = (workloads.recall(ids, truth) for ids in (ours.results, workloads.ids_of(theirs.results)))
-    note = "recall {:.3f} and {:.3f}".format(*recalls)
+    recalls = workloads.recall(ours.results, truth), workloads.recall(workloads.ids_of(theirs.results), truth)
     return [
-        Row(f"{name}, p50", "ms", ours.percentile(50), theirs.percentile(50), note=note, target=target),
+        Row(f"{name}, p50", "ms", ours.percentile(50), theirs.percentile(50), target=target, recalls=recalls),
         Row(f"{name}, CPU a query", "ms", ours.cpu_millis(), theirs.cpu_millis(), target=target),
         Row(f"{name}, p99", "ms", ours.percentile(99), theirs.percentile(50), "pylance's p50", target=1),
     ]
 
 
-def throughput(server: harness.Server, table: lance.LanceDataset, searches: Searches) -> Row:
+def throughput(server: harness.Server, table: lance.LanceDataset, searches: Searches) -> list[Row]:
     def in_threads(_: int) -> Timing:
-        begin = time.perf_counter()
+        cpu, begin = time.process_time(), time.perf_counter()
         with ThreadPoolExecutor(IN_FLIGHT) as pool:
             done = list(pool.map(lambda i: searches.pylance(table, i), range(len(searches.vectors))))
-        return Timing([0] * len(done), time.perf_counter() - begin, 0, done)
+        return Timing([0] * len(done), time.perf_counter() - begin, time.process_time() - cpu, done)
 
-    tickets = 10 * searches.tickets()
+    tickets, name = 10 * searches.tickets(), f"IVF_PQ, {IN_FLIGHT} in flight"
     ours, theirs = harness.in_turns(lambda _: harness.round_trips(server, tickets, IN_FLIGHT), in_threads)
-    rates = ours.per_second(), theirs.per_second()
-    return Row(f"IVF_PQ, {IN_FLIGHT} in flight", "a second", *rates, higher_is_better=True, target=6)
+    return [
+        Row(name, "a second", ours.per_second(), theirs.per_second(), higher_is_better=True, target=6),
+        Row(f"{name}, CPU a query", "ms", ours.cpu_millis(), theirs.cpu_millis(), target=6),
+    ]
 
 
 def covered(source: Path, rows: int, searches: Searches) -> list[Row]:
@@ -104,7 +105,7 @@ def run(options: harness.Options) -> list[Row]:
             *compare("IVF_PQ", server, table, Searches(vectors), 8),
             *compare("IVF_PQ, refine 10", server, table, Searches(vectors, refine=10), 6),
             *compare("IVF_PQ, 10% filter", server, table, Searches(few, max_prices=max_prices), 20),
-            throughput(server, table, Searches(vectors)),
+            *throughput(server, table, Searches(vectors)),
             Row("the server's peak memory", "MiB", server.peak_mib()),
         ]
     return rows + covered(root / "items.lance", options.rows, Searches(vectors))

@@ -11,6 +11,7 @@ from bench import harness, search, workloads
 from bench.harness import Row, Timing
 
 PEER = "pylance behind pyarrow.flight"
+BATCH_SIZES, TRIAL_ROWS = [500, 2000, 8192], 250_000
 
 
 def fetching(
@@ -33,6 +34,13 @@ def gigabytes_a_second(*sides: tuple[harness.Server, dict[str, Any]]) -> list[fl
     return [timing.results[0] / timing.percentile(50) / 1e6 for timing in timings]
 
 
+def quickest(peer: harness.Server, ticket: dict[str, Any]) -> dict[str, Any]:
+    """Adds the batch size at which the peer streams the first rows fastest."""
+    trial = {"ready" if "ready" in ticket else "limit": TRIAL_ROWS}
+    rates = gigabytes_a_second(*((peer, trial | {"batch_size": size}) for size in BATCH_SIZES))
+    return ticket | {"batch_size": BATCH_SIZES[rates.index(max(rates))]}
+
+
 def median_millis(*sides: tuple[harness.Server, list[dict[str, Any]]]) -> list[float]:
     timings = harness.in_turns(*(fetching(*side, flight.FlightStreamReader.read_all) for side in sides))
     return [timing.percentile(50) for timing in timings]
@@ -42,11 +50,13 @@ def run(options: harness.Options) -> list[Row]:
     root = workloads.items(options.rows)
     vectors = workloads.item_queries(options.queries)
     nearest = {"column": "vec", "k": search.K, "nprobes": search.PROBES}
-    peer_tickets = [{"columns": ["id", "price", "_distance"], "nearest": nearest | {"q": v.tolist()}} for v in vectors]
+    columns = ["id", "price", "_distance"]
+    peer_tickets = [{"columns": columns, "nearest": nearest | {"q": workloads.vector_param(v)}} for v in vectors]
     peer_command = [sys.executable, "-m", "bench.peer_server", root / "items.lance"]
     with harness.start(peer_command) as peer, harness.serve(root) as server:
+        scan, ready = quickest(peer, {}), quickest(peer, {"ready": options.rows})
         rate, their_rate, ceiling = gigabytes_a_second(
-            (server, {"sql": "SELECT * FROM items"}), (peer, {}), (peer, {"ready": options.rows})
+            (server, {"sql": "SELECT * FROM items"}), (peer, scan), (peer, ready)
         )
         peak, their_peak = server.peak_mib(), peer.peak_mib()
         ours, theirs, floor = median_millis(
@@ -58,6 +68,7 @@ def run(options: harness.Options) -> list[Row]:
         Row("stream all of items", "GB/s", rate, their_rate, PEER, higher_is_better=True, target=1.5),
         Row("the same", "GB/s", rate, ceiling, "ready batches from pyarrow.flight", higher_is_better=True, target=0.8),
         Row("the server's peak memory", "MiB", peak, their_peak, PEER),
+        Row("the same", "MiB", peak, 256, "the ceiling", target=1),
         Row("IVF_PQ search, p50", "ms", ours, theirs, PEER, target=4),
         Row("the same", "ms", ours, floor, "Javelin's `SELECT 1`", target=1 / 1.5),
     ]

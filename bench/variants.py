@@ -79,7 +79,7 @@ def good_enough(kind: str, recall_at: Callable[[Setting], float]) -> list[Settin
     return enough or [max(recalls, key=lambda setting: recalls[setting])]
 
 
-def compare(rows: int, kind: str, metric: str, count: int) -> Row:
+def compare(rows: int, kind: str, metric: str, count: int) -> list[Row]:
     """Both sides search pylance's index, at the setting that is quickest for pylance."""
     queries = fashion.images("t10k")[:count]
     truth = fashion.truth(rows, queries, metric, K)
@@ -100,10 +100,15 @@ def compare(rows: int, kind: str, metric: str, count: int) -> Row:
         build("Javelin", root, rows, kind, metric)
         with harness.serve(root) as server:
             own = recall(setting.javelin(server, queries))
-    note = f"{setting}; recall {recall(ours):.3f} and {recall(theirs):.3f}; {own:.3f} on Javelin's index"
-    return Row(f"{kind}, {metric}, p50", "ms", ours.percentile(50), theirs.percentile(50), note=note, target=5)
+    name, recalls = f"{kind}, {metric}", (recall(ours), recall(theirs))
+    note = f"{own:.3f} on Javelin's index; {setting}"
+    return [
+        Row(f"{name}, p50", "ms", ours.percentile(50), theirs.percentile(50), note=note, target=5, recalls=recalls),
+        Row(f"{name}, CPU a query", "ms", ours.cpu_millis(), theirs.cpu_millis(), target=5),
+    ]
 
 
 def run(options: harness.Options) -> list[Row]:
     rows = min(ROWS, options.rows)
-    return [compare(rows, kind, metric, options.queries) for metric in options.metrics for kind in VARIANTS]
+    cases = [(kind, metric) for metric in options.metrics for kind in VARIANTS]
+    return [row for kind, metric in cases for row in compare(rows, kind, metric, options.queries)]

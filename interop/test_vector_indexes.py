@@ -161,3 +161,17 @@ def test_the_default_index_needs_no_options(server):
     assert "type=IVF_SQ" in str(plan["plan"].to_pylist()) and "Refine" not in str(plan["plan"].to_pylist())
     found = ours(server, "plain", queries, "k => 10")
     assert vectors.recall(vectors.by_query(found), vectors.distances(queries, data, "l2")) >= 0.9
+
+
+def test_a_filter_that_fails_on_a_far_row_fails_whatever_is_cached(server):
+    count = 200_000
+    points = np.random.default_rng(0).random((count, 8), dtype=np.float32)
+    points[: count // 2] += 100
+    texts = ["oops" if i == 3 else str(i % 100) for i in range(count)]
+    rows = vectors.table(points).append_column("s", pa.array(texts))
+    lance.write_dataset(rows, server.root / "far.lance", max_rows_per_file=count // 2)
+    server.sql("CREATE INDEX ON far USING IVF_FLAT (vec) WITH (num_partitions = 16)")
+    for _ in range(12):
+        with pytest.raises(Exception, match="cannot convert 'oops'"):
+            server.sql("FROM vector_search('far', 'vec', ?, k => 3, filter => 's::INT < 50')", [0.5] * 8)
+        server.sql("SELECT s FROM vector_search('far', 'vec', ?, k => 50)", [0.5] * 8)

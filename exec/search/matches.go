@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/javelin/javelin/exec"
 	"github.com/javelin/javelin/exec/expr"
 	"github.com/javelin/javelin/lanceio/batch"
@@ -60,6 +62,9 @@ func (m *matchScan) close() {
 // few of the segments' rows pass the filter. It gives up once matches look rare.
 func (n *ivfSearch) cacheShowsMore(ctx context.Context, env *exec.Env, few int64) bool {
 	const rarest, grace = 100, 256
+	if !cannotFail(n.filter) { // or the cache would decide whether the scan meets a bad row
+		return false
+	}
 	var tested, passed int64
 	for _, f := range n.snapshot.Fragments() {
 		if !n.indexed.Contains(f.ID) {
@@ -82,10 +87,30 @@ func (n *ivfSearch) cacheShowsMore(ctx context.Context, env *exec.Env, few int64
 					return passed > few
 				}
 			}
-			if err != nil || ctx.Err() != nil { // the scan meets it again, unless a deleted row was the cause
+			if err != nil || ctx.Err() != nil { // the scan meets it again
 				return false
 			}
 		}
 	}
 	return false
+}
+
+// cannotFail knows the common filters that no row's values can make fail.
+func cannotFail(e expr.Expr) bool {
+	switch expr.Op(e) {
+	case "", "and", "or", "not", "in", "between", "=", "<>", "<", "<=", ">", ">=", "is_null", "is_not_null":
+	case "cast":
+		from, to := e.Args()[0].Type().ID(), e.Type().ID()
+		if !(to == arrow.FLOAT64 && (arrow.IsInteger(from) || arrow.IsFloating(from)) || to == arrow.INT64 && arrow.IsSignedInteger(from)) {
+			return false
+		}
+	default:
+		return false
+	}
+	for _, arg := range e.Args() {
+		if !cannotFail(arg) {
+			return false
+		}
+	}
+	return true
 }
