@@ -177,6 +177,8 @@ func transportOptions(config Config) []grpc.ServerOption {
 		grpc.NumStreamWorkers(uint32(4 * runtime.GOMAXPROCS(0))),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 		grpc.WaitForHandlers(true),
+		// Stopping waits for unfinished handshakes, which by default may take two minutes.
+		grpc.ConnectionTimeout(10 * time.Second),
 	}
 }
 

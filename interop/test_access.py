@@ -256,6 +256,25 @@ def test_a_shallow_clone_needs_the_right_to_its_source(serve, javelin_bin, tmp_p
         fetch(client, one, "FROM copy")
 
 
+@pytest.mark.parametrize("linked", [[""], ["_versions", "_refs", "_indices", "data"]])
+def test_dropping_a_link_spares_its_target(serve, tmp_path, linked):
+    target = lance.write_dataset(pa.table({"x": [41]}), tmp_path / "t.lance")
+    target.create_scalar_index("x", "BTREE")
+    target.tags.create("first", 1)
+    files = sorted((tmp_path / "t.lance").rglob("*"))
+    for name in linked:
+        link = tmp_path / "alias.lance" / name
+        link.parent.mkdir(exist_ok=True)
+        link.symlink_to(f"../t.lance/{name}" if name else "t.lance")
+    server = serve(tmp_path)
+    assert server.sql("FROM alias")["x"].to_pylist() == [41]
+    server.sql("DROP TABLE alias")
+    assert [path.name for path in tmp_path.iterdir()] == ["t.lance"]
+    assert sorted((tmp_path / "t.lance").rglob("*")) == files
+    server.sql("CREATE TABLE alias AS SELECT 7 AS x")
+    assert server.sql("FROM alias")["x"].to_pylist() == [7]
+
+
 def test_nothing_leads_out_of_the_root(serve, tmp_path):
     root, outside = tmp_path / "root", tmp_path / "outside"
     source = lance.write_dataset(pa.table({"x": [41]}), outside / "t.lance")

@@ -1,11 +1,14 @@
 """Limits, metrics, logs and the drain of `javelin serve`."""
 
+import contextlib
 import json
 import re
+import socket
 import subprocess
 import time
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -144,6 +147,27 @@ def test_the_drain_has_an_end(serve, tmp_path):
     assert server.process.wait(20) == 0
     with pytest.raises(flight.FlightError):
         reader.read_all()
+
+
+def test_a_silent_connection_does_not_hold_the_drain(serve, tmp_path):
+    server = serve(tmp_path)
+    with socket.create_connection(("127.0.0.1", int(server.uri.rsplit(":", 1)[1]))) as silent:
+        assert silent.recv(9)  # the server's settings: its handshake has begun
+        server.process.terminate()
+        assert server.process.wait(60) == 0
+
+
+def test_planning_needs_a_place(serve, tmp_path):
+    server = serve(tmp_path, "--max-concurrent-queries", 1, "--queue-timeout", 0, "--metrics-listen", "127.0.0.1:0")
+
+    def run(client):
+        with contextlib.suppress(pa.ArrowInvalid):
+            client.get_flight_info(flight.FlightDescriptor.for_command(slow))
+
+    slow = "FROM range(length(regexp_replace(repeat('x', 2000000), '.', 'y', 'g')))"
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(run, [server.flight() for _ in range(6)]))
+    assert re.search(r'refused\w*{class="planning"} [1-5]', scrape(server, "metrics"))
 
 
 def test_every_flag_is_documented(javelin_bin):

@@ -332,9 +332,15 @@ def test_an_outage_is_reported_and_survived(root, start):
     assert ask(server, "FROM log").equals(ids(0))
 
 
-def test_bad_settings_are_named_without_secrets(root, run):
+def test_a_name_that_no_listing_can_hold_is_refused(root, run):
+    result = run("sql", root.url, 'CREATE TABLE "a\x01b" AS SELECT 1 AS x')
+    assert result.returncode == 1 and "control character" in result.stderr
+
+
+def test_bad_settings_are_named_without_secrets(root, run, s3_port):
     for url, env, message in [
         (root.url, {"AWS_SECRET_ACCESS_KEY": "mistyped-secret"}, "check the AWS credentials"),
+        (root.url, {"AWS_ENDPOINT_URL_S3": f"http://u:mistyped-secret@127.0.0.1:{s3_port}/%zz"}, "AWS_ENDPOINT_URL"),
         ("s3://absent/tables", {}, 'no bucket "absent"'),
         ("s3://key:mistyped-secret@lake/tables", {}, "s3://bucket/prefix"),
         ("s3://lake/a/../b", {}, '".."'),

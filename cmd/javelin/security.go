@@ -26,6 +26,9 @@ type securityFlags struct {
 
 func (f securityFlags) apply(config *flight.Config) (err error) {
 	config.AuthFile, config.LoginLifetime = f.AuthFile, f.LoginLifetime
+	if f.LoginLifetime < 0 {
+		return errors.New("--login-lifetime must not be negative")
+	}
 	if f.SecretFile != "" {
 		secret, err := os.ReadFile(f.SecretFile)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/javelin/javelin/flight"
 	"github.com/javelin/javelin/lanceio/cloud"
+	"github.com/javelin/javelin/lanceio/errs"
 )
 
 // storageFlags say how a root is reached.
@@ -35,8 +36,10 @@ func (f storageFlags) openStorage(ctx context.Context, config *flight.Config) er
 // warnUnlessWritable tells the operator at the start what each write would be told.
 func warnUnlessWritable(ctx context.Context, config flight.Config) {
 	if bucket, ok := config.Store.(*cloud.Store); ok && !config.ReadOnly {
-		if err := bucket.CheckWritable(ctx); err != nil {
+		if err := bucket.CheckWritable(ctx); errs.Is(err, errs.Denied) {
 			config.Logger.Warn("writes will be refused", "cause", err)
+		} else if err != nil {
+			config.Logger.Warn("the store could not be checked for writing; the first write checks again", "cause", err)
 		}
 	}
 }

@@ -41,7 +41,7 @@ type Config struct {
 	ImportDir string
 	Logger    *slog.Logger
 
-	// MaxConcurrent and MaxOpen hold for indexed searches, and again for all other statements.
+	// MaxConcurrent and MaxOpen hold for indexed searches, again for all other statements, and again for planning.
 	MaxConcurrent, MaxOpen        int
 	QueueTimeout                  time.Duration
 	MaxSQLSize, MaxSQLDepth, MaxK int
@@ -56,8 +56,8 @@ type Engine struct {
 	memory  *budget.Pool
 	planner *planner.Planner
 	// Searches have their own gate, so that they never queue behind scans and writes.
-	searches, general *gate
-	builds            indexBuilds
+	planning, searches, general *gate
+	builds                      indexBuilds
 }
 
 // New opens the root.
@@ -89,6 +89,7 @@ func New(config Config) (*Engine, error) {
 		caches:   dataset.Caches{Metadata: cache.New(metadata), Index: cache.New(cacheSize - metadata - statements)},
 		memory:   budget.NewPool(cmp.Or(config.MemoryLimit, defaultMemoryLimit)),
 		planner:  plans,
+		planning: newGate(config),
 		searches: newGate(config),
 		general:  newGate(config),
 	}, nil

@@ -82,6 +82,11 @@ func (e *Engine) Describe(ctx context.Context, request Request) (_ *Description,
 	}
 	ctx, end := e.begin(ctx, timeout)
 	defer end()
+	turn, err := e.planning.enter(ctx)
+	if err != nil {
+		return nil, explainTimeout(ctx, err)
+	}
+	defer turn.leave()
 	bound, err := s.parsed.Describe(ctx, s.planRequest())
 	if err != nil {
 		return nil, explainTimeout(ctx, err)
@@ -113,7 +118,7 @@ func (s *statement) query(ctx context.Context) (_ batch.Stream, err error) {
 			result.finish()
 		}
 	}()
-	plan, err := s.parsed.Plan(ctx, s.planRequest())
+	plan, err := s.plan(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -137,6 +142,16 @@ func (s *statement) query(ctx context.Context) (_ batch.Stream, err error) {
 		context.AfterFunc(ctx, func() { _ = result.Close() })
 	}
 	return result, nil
+}
+
+// plan needs a place of its own: it computes constants, and the query's class is not known before it.
+func (s *statement) plan(ctx context.Context) (*planner.Plan, error) {
+	turn, err := s.planning.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer turn.leave()
+	return s.parsed.Plan(ctx, s.planRequest())
 }
 
 // begin returns the context that a statement runs in.

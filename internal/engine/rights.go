@@ -7,6 +7,7 @@ import (
 	"github.com/javelin/javelin/internal/access"
 	"github.com/javelin/javelin/lanceio/dataset"
 	"github.com/javelin/javelin/lanceio/errs"
+	"github.com/javelin/javelin/lanceio/store"
 	"github.com/javelin/javelin/planner/logical"
 )
 
@@ -109,6 +110,9 @@ func (c *catalog) nameToWrite(ctx context.Context, typed logical.TableName) (Tab
 	name, err := c.qualify(typed)
 	if err != nil {
 		return name, err
+	}
+	if store.IsRemote(c.store) && strings.ContainsFunc(name.String(), func(r rune) bool { return r < ' ' }) {
+		return name, errs.New(errs.Invalid, "%.300q cannot name a table on S3, whose listings cannot hold a control character", name.String())
 	}
 	if name, err = c.respell(ctx, name); err == nil || errs.Is(err, errs.NotFound) {
 		if denied := checkWrite(ctx, name); denied != nil {

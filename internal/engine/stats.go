@@ -10,7 +10,7 @@ type Load struct{ Open, Running, Waiting, Refused int64 }
 
 // Stats is the engine's state at one moment.
 type Stats struct {
-	// Loads has the classes "search" and "general".
+	// Loads has the classes "planning", "search" and "general".
 	Loads map[string]Load
 	// Caches has "metadata" and "index".
 	Caches map[string]cache.Stats
@@ -22,7 +22,7 @@ func (e *Engine) Stats() Stats {
 		return Load{g.open.Load(), int64(len(g.places)), g.waiting.Load(), g.refused.Load()}
 	}
 	return Stats{
-		Loads:  map[string]Load{"search": load(e.searches), "general": load(e.general)},
+		Loads:  map[string]Load{"planning": load(e.planning), "search": load(e.searches), "general": load(e.general)},
 		Caches: map[string]cache.Stats{"metadata": e.caches.Metadata.Stats(), "index": e.caches.Index.Stats()},
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/aws/smithy-go"
@@ -90,7 +91,11 @@ func (s *Store) classify(path string, err error) (passing bool, _ error) {
 	}
 	answer, answered := errors.AsType[*smithyhttp.ResponseError](err)
 	if !answered {
-		return false, errs.New(errs.Invalid, "cannot make a request to %s (%v); check the bucket's name, AWS_REGION and AWS_ENDPOINT_URL", s.url(), rootCause(err))
+		cause := rootCause(err).Error()
+		if s.endpoint != "" { // it may hold a password
+			cause = strings.ReplaceAll(cause, s.endpoint, "AWS_ENDPOINT_URL")
+		}
+		return false, errs.New(errs.Invalid, "cannot make a request to %s (%s); check the bucket's name, AWS_REGION and AWS_ENDPOINT_URL", s.url(), cause)
 	}
 	status := answer.HTTPStatusCode()
 	code := http.StatusText(status)

@@ -13,7 +13,7 @@ import (
 
 // Drop removes the table with all its versions, tags and branches. The table
 // stays whole until its latest manifest goes. If Drop fails after that, calling
-// it again removes the rest.
+// it again removes the rest. Of a symbolic link, it removes only the link.
 func (t *Table) Drop(ctx context.Context) error {
 	t = t.onBranch("")
 	release, err := t.takeTurn(ctx)
@@ -28,6 +28,17 @@ func (t *Table) Drop(ctx context.Context) error {
 	}
 	if len(entries) == 0 {
 		return t.errNoTable()
+	}
+	if store.IsLink(t.store, t.path) {
+		return t.unlink(ctx, t.path)
+	}
+	// The steps below look into these folders by name, and so would follow a link.
+	for _, name := range []string{"_refs", versionsDir, indexesDir} {
+		if folder := join(t.path, name); store.IsLink(t.store, folder) {
+			if err := t.unlink(ctx, folder); err != nil {
+				return err
+			}
+		}
 	}
 	// What is written from now on may belong to a new table of the same name.
 	paths, err := t.walk(ctx, t.path)
@@ -50,6 +61,16 @@ func (t *Table) Drop(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (t *Table) unlink(ctx context.Context, link string) error {
+	if err := t.store.Delete(ctx, link); err != nil {
+		return err
+	}
+	if files, ok := t.store.(store.Forgetter); ok {
+		files.Forget(link)
+	}
+	return store.SyncFolder(t.store, path.Dir(link))
 }
 
 // dropManifests goes oldest first, and on while other writers add versions.

@@ -48,6 +48,16 @@ func (l *Local) Delete(ctx context.Context, name string) error {
 	return err
 }
 
+// IsLink reports whether a path names a symbolic link, which only a local store has.
+func IsLink(st Store, name string) bool {
+	local, ok := st.(*Local)
+	if !ok {
+		return false
+	}
+	stat, err := local.root.Lstat(name)
+	return err == nil && stat.Mode()&fs.ModeSymlink != 0
+}
+
 // SyncFolder makes a folder's entries durable, which Delete by itself does not.
 // On an object store they already are.
 func SyncFolder(st Store, dir string) error {
