@@ -139,8 +139,9 @@ def run(options: harness.Options) -> list[Row]:
     rows = []
     for work in ours.runs:
         note = f"{ours.median(work, 1):g} and {theirs.median(work, 1):g} requests"
+        recalls = None
         if work in ours.found:
-            recalls = [workloads.recall(side.found[work], truth[: len(side.found[work])]) for side in (ours, theirs)]
-            note += f"; recall {recalls[0]:.2f} and {recalls[1]:.2f}"
-        rows.append(Row(f"{work}, p50", "ms", ours.median(work, 0), theirs.median(work, 0), note=note))
+            own, other = (workloads.recall(side.found[work], truth[: len(side.found[work])]) for side in (ours, theirs))
+            recalls = own, other
+        rows.append(Row(f"{work}, p50", "ms", ours.median(work, 0), theirs.median(work, 0), note=note, recalls=recalls))
     return rows

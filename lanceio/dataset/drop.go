@@ -33,7 +33,7 @@ func (t *Table) Drop(ctx context.Context) error {
 		return t.unlink(ctx, t.path)
 	}
 	// The steps below look into these folders by name, and so would follow a link.
-	for _, name := range []string{"_refs", versionsDir, indexesDir} {
+	for _, name := range []string{refsDir, versionsDir, indexesDir} {
 		if folder := join(t.path, name); store.IsLink(t.store, folder) {
 			if err := t.unlink(ctx, folder); err != nil {
 				return err
@@ -76,7 +76,7 @@ func (t *Table) unlink(ctx context.Context, link string) error {
 // dropManifests goes oldest first, and on while other writers add versions.
 // Tags go before them, lest they name versions of the next table.
 func (t *Table) dropManifests(ctx context.Context) error {
-	refs, err := t.walk(ctx, join(t.path, "_refs"))
+	refs, err := t.walk(ctx, join(t.path, refsDir))
 	if err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (t *Table) walk(ctx context.Context, dir string) (found []walked, _ error) 
 		}
 	}
 	// Empty folders show in no listing of files.
-	for _, parent := range []string{dir, join(dir, indexesDir), join(dir, "_refs")} {
+	for _, parent := range []string{dir, join(dir, indexesDir), join(dir, refsDir)} {
 		entries, err := t.store.ListDir(ctx, parent)
 		if err != nil {
 			return nil, err

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	tagsDir     = "_refs/tags"
-	branchesDir = "_refs/branches"
+	refsDir     = "_refs"
+	tagsDir     = refsDir + "/tags"
+	branchesDir = refsDir + "/branches"
 	refSuffix   = ".json"
 	mainBranch  = "main"
 	maxRefBytes = 16 << 20
