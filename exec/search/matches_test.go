@@ -35,14 +35,20 @@ func TestAWarmFilteredSearchReadsNothing(t *testing.T) {
 	defer func(was int64) { scannedPerTaken = was }(scannedPerTaken)
 	scannedPerTaken = 1 // the table is small
 	queries, _ := pylanceCases(t)
-	all := specOf(t, fixtures(t), "ivf_pq_l2", 2, queries[0])
-	var reads int64
-	for price := range 30 {
-		ctx, io := budget.WithIO(t.Context())
-		drain(ctx, t, where(t, all, "price", "<", float64(20+price)))
-		reads = io.Reads.Load()
-	}
-	if reads != 0 {
-		t.Errorf("the last search made %d reads", reads)
+	for i, query := range queries {
+		all := specOf(t, fixtures(t), "ivf_pq_l2", 2, query)
+		// A fragment may give only one row a round, so it takes more rounds than a block needs rows to be cached.
+		const rounds = 40
+		var reads int64
+		for range rounds {
+			ctx, io := budget.WithIO(t.Context())
+			for _, price := range []float64{20, 35, 50} {
+				drain(ctx, t, where(t, all, "price", "<", price))
+			}
+			reads = io.Reads.Load()
+		}
+		if reads != 0 {
+			t.Errorf("query %d: the last round made %d reads", i, reads)
+		}
 	}
 }
