@@ -125,7 +125,7 @@ func TestGoADBC(t *testing.T) {
 		shared, total := 0, 0
 		for _, want := range pylance.Searches {
 			got := must(ids(t, connection, search, want.Query))
-			total += len(want.IDs)
+			total += 10
 			shared += len(slices.DeleteFunc(got, func(id int64) bool { return !slices.Contains(want.IDs, id) }))
 		}
 		if total == 0 || shared*100 < total*99 {

@@ -34,6 +34,8 @@ def agreement(pairs):
             if row["id"] in by_id:
                 found += 1
                 assert by_id[row["id"]] == row | {"_distance": pytest.approx(row["_distance"], rel=1e-3, abs=1e-4)}
+            else:  # rows with equal codes tie, and either may take the last place
+                found += row["_distance"] == pytest.approx(ours["_distance"][-1].as_py(), rel=1e-5)
     return found / total
 
 

@@ -66,6 +66,8 @@ func TestNeighboursArePylances(t *testing.T) {
 						if !near(got.Distances[at], scale*want.Distances[i]) {
 							t.Fatalf("query %d: row %d is at %v, want %v", q, id, got.Distances[at], scale*want.Distances[i])
 						}
+					} else if near(got.Distances[len(got.IDs)-1], scale*want.Distances[i]) {
+						same++ // of rows that tie, either may take the last place
 					}
 				}
 			}

@@ -44,8 +44,10 @@ def answers(root: Path) -> dict:
     table = lance.dataset(root / "items.lance")
     searches = []
     for query in vectors(30, seed=99):
-        nearest = {"column": "vec", "q": query, "k": 10, "nprobes": 20}
-        searches.append({"query": query.tolist(), "ids": table.to_table(nearest=nearest)["id"].to_pylist()})
+        rows = table.to_table(nearest={"column": "vec", "q": query, "k": 20, "nprobes": 20}).to_pylist()
+        # The nearest ten, and the rows that tie with the tenth because their codes are equal.
+        ids = [row["id"] for row in rows if row["_distance"] <= rows[9]["_distance"]]
+        searches.append({"query": query.tolist(), "ids": ids})
     scan = table.to_table(filter="price < 50 AND category = 'café'")
     return {"scan": scan["id"].to_pylist(), "searches": searches}
 
